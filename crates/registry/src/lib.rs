@@ -1,0 +1,1 @@
+//! The rules of the registry: no sockets, no disk, and time passed in.
