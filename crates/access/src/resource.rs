@@ -1,0 +1,48 @@
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Read,
+    /// What an application does for itself: register, deregister and beat. Any other resource takes it as a write.
+    Register,
+    Write,
+}
+
+/// What an operation touches. The default namespace is spelt `public`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resource<'a> {
+    Service {
+        namespace: &'a str,
+        group: &'a str,
+        name: &'a str,
+    },
+    Config {
+        namespace: &'a str,
+        group: &'a str,
+        name: &'a str,
+    },
+    Topic(&'a str),
+    /// The server's own affairs: users, namespaces, connections and settings. Only administrators have it.
+    Server,
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Register => "register in",
+            Self::Write => "write",
+        })
+    }
+}
+
+impl fmt::Display for Resource<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Service { namespace, group, name } => write!(f, "{namespace}:{group}:naming/{name}"),
+            Self::Config { namespace, group, name } => write!(f, "{namespace}:{group}:config/{name}"),
+            Self::Topic(name) => write!(f, "nsq:*:topic/{name}"),
+            Self::Server => f.write_str("the server's settings"),
+        }
+    }
+}
