@@ -1,0 +1,118 @@
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use redb::StorageBackend;
+use redb::backends::InMemoryBackend;
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use crate::disk::{self, Disk, Writer};
+use crate::proposer::{Proposal, Proposer, Request};
+use crate::state::State;
+use crate::{Change, MAX_TRANSACTION_BYTES, Outcome, Row, Scan, StoreError, Table, Transaction};
+
+/// How much may wait for the disk before commits are refused.
+const MAX_QUEUED_BYTES: usize = 2 * MAX_TRANSACTION_BYTES;
+
+/// A handle on the store. Clones share it.
+#[derive(Clone)]
+pub struct Store {
+    node: u64,
+    state: Arc<State>,
+    requests: mpsc::UnboundedSender<Request>,
+    queue_room: Arc<Semaphore>,
+}
+
+impl Store {
+    /// Opens the store in a directory, making either if it is new. Every acknowledged write is applied on return.
+    pub async fn open(directory: &Path) -> Result<Self, StoreError> {
+        let directory = directory.to_owned();
+        Self::start(Writer::thread()?, move || disk::open_directory(&directory)).await
+    }
+
+    /// An empty store that writes no file.
+    pub async fn in_memory() -> Result<Self, StoreError> {
+        Self::start(Writer::Inline, || Disk::open(InMemoryBackend::new(), Path::new("memory"), None)).await
+    }
+
+    /// Opens the store on a simulated disk, which must not block.
+    pub async fn on_backend(backend: impl StorageBackend) -> Result<Self, StoreError> {
+        Self::start(Writer::Inline, || Disk::open(backend, Path::new("simulated"), None)).await
+    }
+
+    async fn start(
+        writer: Writer,
+        open: impl FnOnce() -> Result<Disk, StoreError> + Send + 'static,
+    ) -> Result<Self, StoreError> {
+        let state = writer.run(|| State::load(Arc::new(open()?))).await?;
+        let node = state.disk.node()?;
+        let proposer = Proposer::start(state.clone(), writer).await?;
+        let (requests, queue) = mpsc::unbounded_channel();
+        tokio::spawn(proposer.run(queue));
+        Ok(Self { node, state, requests, queue_room: Arc::new(Semaphore::new(MAX_QUEUED_BYTES)) })
+    }
+
+    /// The random number that this node was given when its data directory was made.
+    pub fn node_id(&self) -> u64 {
+        self.node
+    }
+
+    /// Resolves once the transaction is on disk and applied, and observers have been told.
+    ///
+    /// The transaction is queued by this call, in call order, and goes ahead even if the future is dropped.
+    pub fn commit(&self, transaction: Transaction) -> impl Future<Output = Result<Outcome, StoreError>> + use<> {
+        let queued = self.enqueue(transaction);
+        async move { queued?.await.map_err(|_| StoreError::Closed)? }
+    }
+
+    fn enqueue(&self, transaction: Transaction) -> Result<oneshot::Receiver<Result<Outcome, StoreError>>, StoreError> {
+        let bytes = transaction.weight();
+        if let Some(fault) = transaction.fault {
+            return Err(fault);
+        }
+        if bytes > MAX_TRANSACTION_BYTES {
+            return Err(StoreError::TooLarge { what: "transaction", bytes, limit: MAX_TRANSACTION_BYTES });
+        }
+        let room = self.queue_room.clone().try_acquire_many_owned(bytes as u32).map_err(|_| StoreError::Busy)?;
+        let (reply, outcome) = oneshot::channel();
+        let proposal = Proposal { steps: transaction.steps, reply, room };
+        self.requests.send(Request::Commit(proposal)).map_err(|_| StoreError::Closed)?;
+        Ok(outcome)
+    }
+
+    pub fn get(&self, table: Table, key: impl AsRef<[u8]>) -> Result<Option<Row>, StoreError> {
+        self.state.get(table, key.as_ref())
+    }
+
+    /// The keys and rows that `scan` selects, all as of one moment. Commits wait meanwhile, so page through large tables.
+    pub fn scan(&self, table: Table, scan: &Scan) -> Result<Vec<(Bytes, Row)>, StoreError> {
+        self.state.scan(table, scan)
+    }
+
+    /// Calls `observer` with the tables' present rows before returning, table by table in key order, and from then on
+    /// with every change to them in commit order, until the store shuts down.
+    ///
+    /// It runs in the path of every commit, so it must be quick. It may read the store, but not add an observer.
+    /// An error during the replay is returned and ends the observation; a later one is logged.
+    pub fn observe(
+        &self,
+        tables: &[Table],
+        observer: impl FnMut(Change<'_>) -> Result<(), StoreError> + Send + 'static,
+    ) -> Result<(), StoreError> {
+        self.state.observe(tables, Box::new(observer))
+    }
+
+    /// Finishes the commits made so far, closes the database and releases the directory.
+    pub async fn shutdown(&self) {
+        // Refused only if the store has shut down already.
+        let _ = self.requests.send(Request::Shutdown);
+        self.requests.closed().await;
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Store({:016x})", self.node)
+    }
+}
