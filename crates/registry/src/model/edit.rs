@@ -1,0 +1,267 @@
+use std::ops::Deref;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::client::Holdings;
+use super::{
+    Address, Client, ClientError, ClientKind, Family, Item, MAX_RECORDS_PER_PUBLICATION, MAX_SUBJECTS_PER_CLIENT,
+    Profile, Record, Registry, Standing, Subject,
+};
+use crate::delivery::{Subscription, SubscriptionId};
+use crate::journal::{Actor, Cause, Event};
+use crate::{Name, Now, Tick};
+
+/// Reviews are put off to a multiple of this, so that a large subject is scanned at most twenty times a second.
+const REVIEW_STEP_MICROS: u64 = 50_000;
+
+pub(super) type Addresses = SmallVec<[Address; 2]>;
+
+/// One subject under its shard's lock. Requests, timers and checkpoints all change records through this.
+pub struct Edit<'a, F: Family> {
+    pub(super) registry: &'a Registry<F>,
+    pub(super) subject: &'a mut Subject<F>,
+    pub(super) now: Now,
+    pub(super) effects: Effects,
+}
+
+/// What has to follow an edit.
+#[derive(Default)]
+pub(super) struct Effects {
+    pub(super) view_changed: bool,
+    pub(super) memo_changed: bool,
+    /// Where records were added, removed or changed.
+    pub(super) addresses: Addresses,
+    /// Addresses that a client registered while provisional records exist.
+    pub(super) claimed: Vec<Address>,
+}
+
+impl<F: Family> Deref for Edit<'_, F> {
+    type Target = Subject<F>;
+
+    fn deref(&self) -> &Subject<F> {
+        self.subject
+    }
+}
+
+impl<'a, F: Family> Edit<'a, F> {
+    pub fn now(&self) -> Now {
+        self.now
+    }
+
+    pub fn registry(&self) -> &'a Registry<F> {
+        self.registry
+    }
+
+    pub fn state_mut(&mut self) -> &mut F::State {
+        &mut self.subject.state
+    }
+
+    /// The state and the records at once, for filling a cache.
+    pub fn parts(&mut self) -> (&mut F::State, &[Record<F::Item>]) {
+        (&mut self.subject.state, &self.subject.records)
+    }
+
+    /// Says that the state was changed in a way that views may show.
+    pub fn view_changed(&mut self) {
+        self.effects.view_changed = true;
+    }
+
+    /// Whether this edit has changed a record or a view so far.
+    pub fn has_changed(&self) -> bool {
+        self.effects.view_changed
+    }
+
+    /// Says that the next checkpoint needs a new [`Family::memo`].
+    pub fn memo_changed(&mut self) {
+        self.effects.memo_changed = true;
+    }
+
+    /// Asks for a [`Family::review`] no later than `at`.
+    pub fn review_at(&mut self, at: Tick) {
+        if at < self.subject.review_at {
+            let stepped = at.micros().checked_next_multiple_of(REVIEW_STEP_MICROS);
+            self.subject.review_at = stepped.map_or(Tick::NEVER, Tick::from_micros);
+        }
+    }
+
+    pub fn note(&self, by: Actor, event: Event) {
+        self.registry.journal().record(self.now, F::KIND, &self.subject.name, by, event);
+    }
+
+    /// Makes `items` the client's whole entry under this subject. Provisional records at their addresses end.
+    pub fn publish(
+        &mut self,
+        client: &Client,
+        items: impl IntoIterator<Item: Into<Arc<F::Item>>>,
+    ) -> Result<(), ClientError> {
+        let mut items: SmallVec<[Arc<F::Item>; 1]> = items.into_iter().map(Into::into).collect();
+        if items.len() > MAX_RECORDS_PER_PUBLICATION {
+            return Err(ClientError::TooManyRecords);
+        }
+        items.sort_unstable();
+        items.dedup();
+        let mut addresses: SmallVec<[_; 1]> = items.iter().map(|item| item.address().clone()).collect();
+        addresses.dedup();
+
+        let mut holdings = client.holdings();
+        let name = &self.subject.name;
+        if holdings.ended {
+            return Err(ClientError::Ended);
+        }
+        let before = if addresses.is_empty() {
+            holdings.published.remove(name)
+        } else if holdings.published.len() < MAX_SUBJECTS_PER_CLIENT || holdings.published.contains_key(name) {
+            holdings.published.insert(Name::clone(name), addresses.clone())
+        } else {
+            return Err(ClientError::TooManySubjects);
+        };
+        let before = before.unwrap_or_default();
+
+        let owner = client.profile();
+        for address in before.iter().rev() {
+            let stays = addresses.binary_search(address).is_ok();
+            self.remove_where(address, (!stays).then_some(Cause::Deregistered), |record| {
+                record.is_owned_by(owner) && items.binary_search(&record.item).is_err()
+            });
+        }
+        for item in items {
+            let event = if before.binary_search(item.address()).is_ok() { Event::Updated } else { Event::Registered };
+            self.put(owner, item, event);
+        }
+        self.retire_if_idle(client, &mut holdings);
+        Ok(())
+    }
+
+    /// Removes the client's entry under this subject, if it has one.
+    pub fn withdraw(&mut self, client: &Client, cause: Cause) -> bool {
+        let mut holdings = client.holdings();
+        let addresses = holdings.published.remove(&self.subject.name);
+        for address in addresses.iter().flatten().rev() {
+            self.remove_where(address, Some(cause), |record| record.is_owned_by(client.profile()));
+        }
+        self.retire_if_idle(client, &mut holdings);
+        addresses.is_some()
+    }
+
+    /// Notes a heartbeat for the live record at `place`.
+    pub fn renew(&mut self, place: usize) {
+        if let Some(Record { standing: Standing::Live { heard }, .. }) = self.subject.records.get_mut(place) {
+            *heard = self.now.tick;
+        }
+    }
+
+    /// Gives the record at `place` another item with the same address. Places at that address may change.
+    pub fn revise(&mut self, place: usize, item: F::Item) {
+        let record = self.take(place);
+        self.insert(Record { item: Arc::new(item), sequence: self.registry.next_sequence(), ..record });
+    }
+
+    /// A client has one subscription to a subject; a second replaces the first.
+    pub fn subscribe(&mut self, client: &Client, subscription: &Arc<Subscription>) -> Result<(), ClientError> {
+        let mut holdings = client.holdings();
+        let name = &self.subject.name;
+        if holdings.ended {
+            return Err(ClientError::Ended);
+        }
+        if holdings.subscribed.len() >= MAX_SUBJECTS_PER_CLIENT && !holdings.subscribed.contains_key(name) {
+            return Err(ClientError::TooManySubjects);
+        }
+        let feed = self.subject.feed.get_or_insert_default();
+        if let Some(replaced) = holdings.subscribed.insert(Name::clone(name), subscription.id()) {
+            feed.remove(replaced);
+        }
+        feed.add(Arc::clone(subscription));
+        self.note(Actor::client(client.profile()), Event::Subscribed);
+        Ok(())
+    }
+
+    pub fn unsubscribe(&mut self, client: &Client) -> Option<SubscriptionId> {
+        let mut holdings = client.holdings();
+        let id = holdings.subscribed.remove(&self.subject.name)?;
+        self.subject.feed.take_if(|feed| {
+            feed.remove(id);
+            feed.is_empty()
+        });
+        self.note(Actor::client(client.profile()), Event::Unsubscribed);
+        self.retire_if_idle(client, &mut holdings);
+        Some(id)
+    }
+
+    pub fn subscription_of(&self, client: &Client) -> Option<&Arc<Subscription>> {
+        self.subject.feed.as_ref()?.get(*client.holdings().subscribed.get(&self.subject.name)?)
+    }
+
+    /// Adds a live record unless the owner has that very one. An equal provisional record is taken over in place,
+    /// so that no view changes.
+    fn put(&mut self, owner: &Arc<Profile>, item: Arc<F::Item>, event: fn(Address) -> Event) {
+        let address = item.address().clone();
+        let standing = Standing::Live { heard: self.now.tick };
+        let places = self.subject.places_of(&address);
+        let neighbours = &mut self.subject.records[places];
+        if let Some(own) = neighbours.iter_mut().find(|record| record.is_owned_by(owner) && record.item == item) {
+            own.standing = standing;
+            return;
+        }
+        let sequence = self.registry.next_sequence();
+        let any_provisional = neighbours.iter().any(Record::is_provisional);
+        let record = Record { item, owner: Arc::clone(owner), sequence, standing };
+        if let Some(twin) = neighbours.iter_mut().find(|other| other.is_provisional() && other.item == record.item) {
+            *twin = record;
+            self.effects.addresses.push(address.clone());
+        } else {
+            self.insert(record);
+        }
+        if any_provisional {
+            self.remove_where(&address, None, Record::is_provisional);
+        }
+        if self.registry.provisional.is_in_use(self.now.tick) {
+            self.effects.claimed.push(address.clone());
+        }
+        self.note(Actor::client(owner), if any_provisional { Event::Returned(address) } else { event(address) });
+    }
+
+    /// With a cause, each removal is journalled.
+    pub(super) fn remove_where(
+        &mut self,
+        address: &Address,
+        cause: Option<Cause>,
+        doomed: impl Fn(&Record<F::Item>) -> bool,
+    ) -> bool {
+        let before = self.subject.records.len();
+        for place in self.subject.places_of(address).rev() {
+            if doomed(&self.subject.records[place]) {
+                let record = self.take(place);
+                if let Some(cause) = cause {
+                    self.note(Actor::Client(record.owner), Event::Removed(address.clone(), cause));
+                }
+            }
+        }
+        self.subject.records.len() < before
+    }
+
+    pub(super) fn insert(&mut self, record: Record<F::Item>) {
+        let place = self.subject.records.partition_point(|other| other.item <= record.item);
+        self.subject.push_bytes += record.item.push_bytes();
+        self.effects.addresses.push(record.item.address().clone());
+        self.effects.view_changed = true;
+        self.subject.records.insert(place, record);
+    }
+
+    fn take(&mut self, place: usize) -> Record<F::Item> {
+        let record = self.subject.records.remove(place);
+        self.subject.push_bytes -= record.item.push_bytes();
+        self.effects.addresses.push(record.item.address().clone());
+        self.effects.view_changed = true;
+        record
+    }
+
+    /// A client without a connection exists only through what it holds.
+    fn retire_if_idle(&self, client: &Client, holdings: &mut Holdings) {
+        let idle = holdings.published.is_empty() && holdings.subscribed.is_empty();
+        if idle && !holdings.ended && client.profile().kind != ClientKind::Connection {
+            holdings.ended = true;
+            self.registry.forget(client);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Records whose client was cut off by the server's own doing are served for a grace period more.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::{Address, Client, Edit, Ending, Family, Item, Record, Registry, Standing};
+use crate::journal::{Actor, Cause, Event};
+use crate::{Name, Now, Sharded, Tick};
+
+/// Addresses get reused. Once a client registers one, what it does not register within this time is not its own.
+const AFTER_ADDRESS_IS_CLAIMED: Duration = Duration::from_secs(10);
+
+/// The subjects that may hold a provisional record, by address. An entry may outlast its record.
+#[derive(Default)]
+pub(super) struct ProvisionalIndex {
+    subjects: Sharded<HashMap<Address, SmallVec<[Name; 1]>>>,
+    /// When the last provisional record ends; zero while the index is empty.
+    horizon: AtomicU64,
+}
+
+impl ProvisionalIndex {
+    pub(super) fn is_in_use(&self, now: Tick) -> bool {
+        now.micros() < self.horizon.load(Relaxed)
+    }
+
+    fn add(&self, address: &Address, name: &Name, until: Tick) {
+        self.horizon.fetch_max(until.micros(), Relaxed);
+        self.subjects.lock(address).entry(address.clone()).or_default().push(Name::clone(name));
+    }
+
+    /// Empties the index once it is out of use, and returns when to call again.
+    pub(super) fn tidy(&self, now: Tick) -> Tick {
+        let horizon = self.horizon.load(Relaxed);
+        if horizon > now.micros() {
+            return Tick::from_micros(horizon);
+        }
+        if horizon > 0 && self.horizon.compare_exchange(horizon, 0, Relaxed, Relaxed).is_ok() {
+            for mut shard in self.subjects.each() {
+                if self.horizon.load(Relaxed) == 0 {
+                    *shard = HashMap::default();
+                }
+            }
+        }
+        Tick::NEVER
+    }
+}
+
+impl<F: Family> Registry<F> {
+    /// Shortens the life of the provisional records at an address that a client has just registered.
+    pub(super) fn claim(&self, address: &Address, now: Now) {
+        let names = self.provisional.subjects.lock(address).remove(address);
+        for name in names.into_iter().flatten() {
+            self.edit(&name, now, |edit| edit.shorten_provisional(address, now.tick + AFTER_ADDRESS_IS_CLAIMED));
+        }
+    }
+}
+
+impl<F: Family> Edit<'_, F> {
+    /// Ends the provisional records at `address`, as a deregistration of it does.
+    pub fn end_provisional(&mut self, address: &Address) -> bool {
+        self.remove_where(address, Some(Cause::Deregistered), Record::is_provisional)
+    }
+
+    /// Keeps what this edit published from shortening its addresses' provisional records under other subjects.
+    /// A heartbeat speaks only for its own subject, and those for the others may be further apart.
+    pub fn claim_nothing(&mut self) {
+        self.effects.claimed.clear();
+    }
+
+    /// Turns the client's records provisional, except at addresses that it has registered over a new connection.
+    pub(super) fn keep_provisionally(&mut self, client: &Client, ending: Ending) {
+        let owner = client.profile();
+        let until = self.now.tick + self.registry.rules().grace_period;
+        let addresses = client.holdings().published.remove(&self.subject.name);
+        for address in addresses.into_iter().flatten() {
+            let rival = |other: &Record<F::Item>| !other.is_provisional() && !other.is_owned_by(owner);
+            let superseded = ending != Ending::ServerStopped && self.records_at(&address).iter().any(rival);
+            if superseded {
+                self.remove_where(&address, Some(Cause::ClientEnded(ending)), |record| record.is_owned_by(owner));
+                continue;
+            }
+            for place in self.places_of(&address) {
+                if self.subject.records[place].is_owned_by(owner) {
+                    self.subject.records[place].standing = Standing::Provisional { until };
+                    self.subject.records[place].sequence = self.registry.next_sequence();
+                }
+            }
+            self.note(Actor::client(owner), Event::Provisional(address.clone(), ending));
+            self.track_provisional(address, until);
+        }
+    }
+
+    pub(super) fn track_provisional(&mut self, address: Address, until: Tick) {
+        self.registry.provisional.add(&address, &self.subject.name, until);
+        self.effects.addresses.push(address);
+        self.review_at(until);
+    }
+
+    fn shorten_provisional(&mut self, address: &Address, latest: Tick) {
+        for place in self.places_of(address) {
+            if let Standing::Provisional { until } = &mut self.subject.records[place].standing
+                && *until > latest
+            {
+                *until = latest;
+                self.effects.addresses.push(address.clone());
+                self.review_at(latest);
+            }
+        }
+    }
+
+    pub(super) fn expire_provisional(&mut self) {
+        let now = self.now.tick;
+        let (mut expired, mut next) = (Vec::new(), Tick::NEVER);
+        for record in self.records() {
+            match record.standing {
+                Standing::Provisional { until } if until <= now => expired.push(record.item.address().clone()),
+                Standing::Provisional { until } => next = next.min(until),
+                Standing::Live { .. } => {}
+            }
+        }
+        for address in expired.iter().rev() {
+            self.remove_where(
+                address,
+                Some(Cause::NeverReturned),
+                |record| matches!(record.standing, Standing::Provisional { until } if until <= now),
+            );
+        }
+        self.review_at(next);
+    }
+}

@@ -1,0 +1,186 @@
+//! What consumers see of a service: its hosts, encoded once for each version, filter and dialect, and a stamp.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::time::Duration;
+
+use bytes::Bytes;
+use compact_str::CompactString;
+use foldhash::quality::FixedState;
+
+use super::{Instance, Kind, Service, ServiceKey, Services};
+use crate::delivery::Revision;
+use crate::{Edit, Now, Record, Registry, Subject, Tick};
+
+/// More distinct filters than this on one service take turns in its cache.
+const MAX_CACHED_VIEWS: usize = 32;
+/// An encoding that nobody has read for this long gives its memory back.
+const UNREAD_VIEW_LIFETIME: Duration = Duration::from_secs(15);
+/// How far stamps may run ahead of the clock. No client can move to another server faster than that.
+const MAX_STAMP_LEAD_MS: u64 = 20;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Filter<'a> {
+    /// Separated by commas; empty for all.
+    pub clusters: &'a str,
+    pub healthy_only: bool,
+}
+
+/// An instance as a view shows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Host<'a> {
+    pub instance: Cow<'a, Instance>,
+    pub kind: Kind,
+}
+
+/// A protocol's way of writing a list of hosts. Declare it as a `static`: views are cached by its address.
+pub struct Dialect(pub fn(&ServiceKey, &[Host<'_>]) -> Vec<u8>);
+
+#[derive(Clone, Debug)]
+pub struct View {
+    /// Shared with every other reader of this version.
+    pub hosts: Bytes,
+    /// Whether the protect threshold made every host look healthy.
+    pub protected: bool,
+    pub revision: Revision,
+    /// Epoch ms of this reading. Within a service it never falls, and it rises with each version.
+    pub stamp: u64,
+    /// Set if the list may be empty only because its providers have not reconnected yet: when that doubt ends.
+    pub doubtful_until: Option<Tick>,
+}
+
+/// The service changes faster than stamps can tell apart. Read again at this time, a millisecond on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooSoon(pub Tick);
+
+#[derive(Default)]
+pub(super) struct Views {
+    cached: Vec<Encoded>,
+    /// The last stamp given out, and the version that bore it.
+    stamped: Option<(u64, u64)>,
+}
+
+struct Encoded {
+    dialect: &'static Dialect,
+    clusters: CompactString,
+    healthy_only: bool,
+    hosts: Bytes,
+    protected: bool,
+    digest: u64,
+    read_at: Tick,
+}
+
+impl Views {
+    pub(super) fn invalidate(&mut self) {
+        self.cached.clear();
+    }
+
+    fn stamp(&mut self, version: u64, now: Now) -> Result<u64, TooSoon> {
+        // Before it existed the service was read as version 0, perhaps in this very millisecond.
+        let (last, stamped_version) = self.stamped.unwrap_or((now.epoch_ms, 0));
+        let stamp = now.epoch_ms.max(last + u64::from(version != stamped_version));
+        if stamp > now.epoch_ms + MAX_STAMP_LEAD_MS {
+            return Err(TooSoon(now.tick + Duration::from_millis(1)));
+        }
+        self.stamped = Some((stamp, version));
+        Ok(stamp)
+    }
+}
+
+impl Registry<Services> {
+    /// An unknown service has an empty view, and is not created by reading it.
+    pub fn view(
+        &self,
+        service: &ServiceKey,
+        filter: Filter<'_>,
+        dialect: &'static Dialect,
+        now: Now,
+    ) -> Result<View, TooSoon> {
+        self.edit(service.full(), now, |edit| edit.view(service, filter, dialect))
+    }
+}
+
+impl Edit<'_, Services> {
+    fn view(&mut self, key: &ServiceKey, filter: Filter<'_>, dialect: &'static Dialect) -> Result<View, TooSoon> {
+        let (now, version) = (self.now(), self.version());
+        let doubtful_until = self.registry().family().doubt_until(now.tick).filter(|_| !self.state.had_instances);
+        let (service, records) = self.parts();
+        let stamp = service.views.stamp(version, now)?;
+        let cached = service.views.cached.iter().position(|encoded| {
+            std::ptr::eq(encoded.dialect, dialect)
+                && encoded.healthy_only == filter.healthy_only
+                && encoded.clusters == filter.clusters
+        });
+        let place = cached.unwrap_or_else(|| service.encode(key, records, filter, dialect));
+        let encoded = &mut service.views.cached[place];
+        encoded.read_at = now.tick;
+        let revision = Revision { version, digest: encoded.digest };
+        let view = View { hosts: encoded.hosts.clone(), protected: encoded.protected, revision, stamp, doubtful_until };
+        if cached.is_none() {
+            self.review_at(now.tick + UNREAD_VIEW_LIFETIME);
+        }
+        Ok(view)
+    }
+
+    pub(super) fn drop_unread_views(&mut self) {
+        let now = self.now().tick;
+        let cached = &mut self.state_mut().views.cached;
+        cached.retain(|encoded| encoded.read_at + UNREAD_VIEW_LIFETIME > now);
+        cached.shrink_to_fit();
+        let next = cached.iter().map(|encoded| encoded.read_at + UNREAD_VIEW_LIFETIME).min();
+        self.review_at(next.unwrap_or(Tick::NEVER));
+    }
+}
+
+impl Subject<Services> {
+    /// Every instance with its override, disabled ones included, in a stable order. Equal ones show once.
+    pub fn hosts(&self) -> Vec<Host<'_>> {
+        self.state.hosts(self.records(), |_| true)
+    }
+}
+
+impl Service {
+    fn hosts<'a>(&self, records: &'a [Record<Instance>], wanted: impl Fn(&Instance) -> bool) -> Vec<Host<'a>> {
+        let shown =
+            records.iter().map(|record| Host { instance: self.shown(&record.item), kind: record.owner.kind.into() });
+        let mut hosts: Vec<_> = shown.filter(|host| wanted(&host.instance)).collect();
+        hosts.dedup();
+        hosts
+    }
+
+    /// Returns the place of the new encoding in the cache.
+    fn encode(
+        &mut self,
+        key: &ServiceKey,
+        records: &[Record<Instance>],
+        filter: Filter<'_>,
+        dialect: &'static Dialect,
+    ) -> usize {
+        let clusters: Vec<_> = filter.clusters.split(',').collect();
+        let mut hosts = self.hosts(records, |instance| {
+            instance.enabled
+                && (instance.healthy || !filter.healthy_only)
+                && (filter.clusters.is_empty() || clusters.contains(&&*instance.cluster))
+        });
+        let healthy = hosts.iter().filter(|host| host.instance.healthy).count();
+        let protected =
+            self.settings().is_some_and(|settings| healthy as f32 / hosts.len() as f32 <= settings.protect_threshold);
+        if protected {
+            hosts
+                .iter_mut()
+                .filter(|host| !host.instance.healthy)
+                .for_each(|host| host.instance.to_mut().healthy = true);
+        }
+        let hosts = Bytes::from((dialect.0)(key, &hosts));
+        let digest = FixedState::default().hash_one((&*hosts, protected));
+        let cached = &mut self.views.cached;
+        if cached.len() == MAX_CACHED_VIEWS {
+            cached.sort_unstable_by_key(|encoded| std::cmp::Reverse(encoded.read_at));
+            cached.pop();
+        }
+        let (clusters, healthy_only) = (filter.clusters.into(), filter.healthy_only);
+        cached.reserve_exact(1);
+        cached.push(Encoded { dialect, clusters, healthy_only, hosts, protected, digest, read_at: Tick::START });
+        cached.len() - 1
+    }
+}
