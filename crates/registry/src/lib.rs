@@ -10,6 +10,7 @@ mod model;
 pub mod services;
 mod sharded;
 mod time;
+pub mod topics;
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::{Address, Ending};
+use crate::{Address, Ending, Name};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -16,6 +16,9 @@ pub enum Event {
     Restored(Address),
     /// A client took over a provisional record.
     Returned(Address),
+    /// An nsqd gained a channel of the topic.
+    ChannelRegistered(Name),
+    ChannelUnregistered(Name),
     Subscribed,
     Unsubscribed,
     Pushed(RoundReport),
@@ -64,6 +67,8 @@ impl fmt::Display for Event {
             Self::Provisional(address, ending) => write!(f, "{address} kept as provisional: {ending}"),
             Self::Restored(address) => write!(f, "{address} restored from the checkpoint as provisional"),
             Self::Returned(address) => write!(f, "{address} is back, and no longer provisional"),
+            Self::ChannelRegistered(channel) => write!(f, "registered channel {channel}"),
+            Self::ChannelUnregistered(channel) => write!(f, "unregistered channel {channel}"),
             Self::Subscribed => f.write_str("subscribed"),
             Self::Unsubscribed => f.write_str("unsubscribed"),
             Self::Pushed(RoundReport { version, acknowledged, failed, took }) => {
