@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use crate::{StoreError, Table};
 
 pub const MAX_KEY_BYTES: usize = 16 << 10;
-pub const MAX_TRANSACTION_BYTES: usize = 128 << 20;
+pub const MAX_TRANSACTION_BYTES: usize = 256 << 20;
 
 /// What a step is taken to cost beyond its bytes, so that tiny ones also count towards limits.
 const STEP_OVERHEAD_BYTES: usize = 128;

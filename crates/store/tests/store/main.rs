@@ -2,6 +2,7 @@
 
 mod directory;
 mod faults;
+mod format;
 mod records;
 mod simulated_disk;
 mod transactions;
