@@ -1,0 +1,65 @@
+//! A load generator that treats every server alike, checks every answer and prints a side-by-side table.
+//!
+//! It shares no code with Rollcall, so a misreading of a protocol cannot cancel out.
+
+mod campaign;
+mod failure;
+mod figure;
+mod nacos;
+mod nsq;
+mod options;
+mod rows;
+mod server;
+mod stats;
+mod table;
+mod trial;
+mod web;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::LocalSet;
+
+use crate::campaign::Campaign;
+use crate::failure::Result;
+use crate::options::Options;
+use crate::server::Cores;
+use crate::table::Table;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let options = Options::parse();
+    LocalSet::new().run_until(run(&options)).await.unwrap_or_else(|failure| {
+        eprintln!("error: {failure}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(options: &Options) -> Result<ExitCode> {
+    // The servers inherit the limit, and the hold row needs 5,000 sockets on each side.
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
+    let cores = Cores::claim()?;
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+
+    let rows = rows::select(&options.rows);
+    let mut table = Table::default();
+    let measure = async {
+        for (product, path) in options.products() {
+            let mut campaign = Campaign::new(product, path, cores, options);
+            for row in rows.iter().filter(|row| row.applies_to(product)) {
+                table.record(row, product, campaign.measure(row).await);
+            }
+        }
+    };
+    // Dropping the measurement kills its server and removes its directory; finished rows are still printed.
+    let finished = tokio::select! {
+        () = measure => true,
+        _ = interrupt.recv() => false,
+        _ = terminate.recv() => false,
+    };
+    print!("{table}");
+    Ok(if finished && !table.has_failures() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

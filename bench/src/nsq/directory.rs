@@ -1,0 +1,177 @@
+//! Which topic is on which node, and the checks of a server's answers against that.
+
+use serde::{Deserialize, Serialize};
+
+use super::link::Link;
+use super::node::{self, CHANNELS, DEPTH};
+use crate::failure::{Result, ensure, excerpt};
+use crate::trial::{Task, Trial, gather, random_name};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Size {
+    pub nodes: usize,
+    pub topics: usize,
+    pub nodes_per_topic: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Node {
+    hostname: String,
+    broadcast_address: String,
+    tcp_port: u16,
+    http_port: u16,
+    version: String,
+}
+
+pub(crate) struct Topic {
+    pub name: String,
+    nodes: Vec<Node>,
+}
+
+pub(crate) struct Directory {
+    pub topics: Vec<Topic>,
+    nodes: Vec<Node>,
+    _servers: Vec<Task>,
+}
+
+impl Directory {
+    /// Starts the nodes and registers their topics, which last as long as the links.
+    pub(crate) async fn register(trial: &Trial<'_>, size: Size) -> Result<(Self, Vec<Link>)> {
+        let mut rng = trial.rng();
+        let (ports, servers): (Vec<_>, _) =
+            gather((0..size.nodes).map(|_| node::serve(&trial.background))).await?.into_iter().unzip();
+        let nodes: Vec<_> = ports.into_iter().map(|port| Node::new(random_name(&mut rng, "nsqd-"), port)).collect();
+        let mut turns = nodes.iter().cycle();
+        let topics = (0..size.topics).map(|_| Topic {
+            name: random_name(&mut rng, "topic-"),
+            nodes: turns.by_ref().take(size.nodes_per_topic).cloned().collect(),
+        });
+        let directory = Self { topics: topics.collect(), nodes, _servers: servers };
+        let links = gather(directory.nodes.iter().map(async |node| {
+            let mut link = Link::identify(trial.server.addresses().lookup_tcp, node).await?;
+            let mut lines = String::new();
+            for topic in directory.topics_of(node) {
+                lines.extend(CHANNELS.map(|channel| format!("REGISTER {topic} {channel}\n")));
+            }
+            link.command(&lines).await.map(|()| link)
+        }))
+        .await?;
+        Ok((directory, links))
+    }
+
+    /// A topic that each node has, in the order of the links.
+    pub(crate) fn first_topics(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().filter_map(|node| self.topics_of(node).next())
+    }
+
+    fn topics_of(&self, node: &Node) -> impl Iterator<Item = &str> {
+        let has_node = |topic: &&Topic| topic.nodes.iter().any(|other| other.tcp_port == node.tcp_port);
+        self.topics.iter().filter(has_node).map(|topic| topic.name.as_str())
+    }
+
+    /// Checks the answer to `/nodes`.
+    pub(crate) fn check_nodes(&self, json: &[u8]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Reply {
+            producers: Vec<Producer>,
+        }
+        #[derive(Deserialize)]
+        struct Producer {
+            #[serde(flatten)]
+            node: Node,
+            topics: Vec<String>,
+            tombstones: Vec<bool>,
+        }
+        let Reply { producers } = serde_json::from_slice(json)?;
+        ensure!(same(producers.iter().map(|p| &p.node), &self.nodes), "other nodes: {}", excerpt(json));
+        for Producer { node, topics, tombstones } in &producers {
+            ensure!(same(topics.iter().map(String::as_str), self.topics_of(node)), "other topics on {node:?}");
+            ensure!(*tombstones == vec![false; topics.len()], "other tombstones on {node:?}");
+        }
+        Ok(())
+    }
+}
+
+impl Node {
+    /// Both ports are the mock's, so that a server which calls the node reaches nothing else.
+    fn new(hostname: String, port: u16) -> Self {
+        Self {
+            hostname,
+            broadcast_address: "127.0.0.1".into(),
+            tcp_port: port,
+            http_port: port,
+            version: "1.3.0".into(),
+        }
+    }
+}
+
+impl Topic {
+    /// Checks the answer to `/lookup`.
+    pub(crate) fn check_lookup(&self, json: &[u8]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Reply<'a> {
+            #[serde(borrow)]
+            channels: Vec<&'a str>,
+            producers: Vec<Node>,
+        }
+        let Reply { channels, producers } = serde_json::from_slice(json)?;
+        ensure!(same(channels, CHANNELS) && same(&producers, &self.nodes), "{} has {}", self.name, excerpt(json));
+        Ok(())
+    }
+
+    /// Checks that the admin API's view of the topic adds up all its nodes.
+    pub(crate) fn check_view(&self, json: &[u8]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct View<'a> {
+            topic_name: &'a str,
+            depth: u64,
+            nodes: Vec<NodeView<'a>>,
+            channels: Vec<ChannelView<'a>>,
+        }
+        #[derive(Deserialize)]
+        struct NodeView<'a> {
+            hostname: &'a str,
+        }
+        #[derive(Deserialize)]
+        struct ChannelView<'a> {
+            channel_name: &'a str,
+            depth: u64,
+        }
+        let view: View = serde_json::from_slice(json)?;
+        let depth = DEPTH * self.nodes.len() as u64;
+        ensure!(view.topic_name == self.name && view.depth == depth, "{} has {}", self.name, excerpt(json));
+        let hostnames = self.nodes.iter().map(|node| node.hostname.as_str());
+        ensure!(same(view.nodes.iter().map(|node| node.hostname), hostnames), "{} has other nodes", self.name);
+        let channels = view.channels.iter().map(|channel| (channel.channel_name, channel.depth));
+        ensure!(same(channels, CHANNELS.map(|name| (name, depth))), "{} has other channels or depths", self.name);
+        Ok(())
+    }
+}
+
+/// Whether both hold the same items, equally often, in any order.
+fn same<T: Ord>(left: impl IntoIterator<Item = T>, right: impl IntoIterator<Item = T>) -> bool {
+    let (mut left, mut right) = (Vec::from_iter(left), Vec::from_iter(right));
+    left.sort_unstable();
+    right.sort_unstable();
+    left == right
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_lookup_must_list_each_node_and_channel_once() {
+        let (a, b) = (Node::new("a".into(), 1), Node::new("b".into(), 2));
+        let topic = Topic { name: "orders".into(), nodes: vec![a.clone(), b.clone()] };
+        let check = |channels: &[&str], producers: &[&Node]| {
+            topic.check_lookup(json!({"channels": channels, "producers": producers}).to_string().as_bytes())
+        };
+        check(&CHANNELS, &[&b, &a]).unwrap();
+        assert!(check(&CHANNELS, &[&a]).is_err());
+        assert!(check(&CHANNELS, &[&a, &b, &b]).is_err());
+        assert!(check(&CHANNELS[1..], &[&a, &b]).is_err());
+    }
+}

@@ -1,0 +1,63 @@
+//! The command line.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::builder::PossibleValuesParser;
+
+use crate::rows;
+use crate::server::Product;
+
+/// Starts each given server on loopback, loads it, checks its answers and prints a Markdown table.
+#[derive(Debug, clap::Parser)]
+#[command(group = clap::ArgGroup::new("servers").required(true).multiple(true))]
+pub(crate) struct Options {
+    /// The rollcall binary
+    #[arg(long, value_name = "FILE", value_parser = existing, group = "servers")]
+    rollcall: Option<PathBuf>,
+    /// The r-nacos binary
+    #[arg(long, value_name = "FILE", value_parser = existing, group = "servers")]
+    rnacos: Option<PathBuf>,
+    /// nacos-server.jar
+    #[arg(long, value_name = "FILE", value_parser = existing, group = "servers")]
+    nacos: Option<PathBuf>,
+    /// The directory that holds nsqlookupd and nsqadmin
+    #[arg(long, value_name = "DIR", value_parser = existing, group = "servers")]
+    nsq: Option<PathBuf>,
+    /// The Java launcher for Nacos [default: java on the PATH]
+    #[arg(long, value_name = "FILE", value_parser = existing)]
+    pub java: Option<PathBuf>,
+    /// Rows or groups to run, separated by commas [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(rows::selectors()))]
+    pub rows: Vec<String>,
+    /// Runs of each row; the table shows their median
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    pub runs: u16,
+    /// Length of one run of a request row
+    #[arg(long, default_value = "1s", value_parser = humantime::parse_duration)]
+    pub duration: Duration,
+    /// Longest time that Nacos is warmed for one row
+    #[arg(long, default_value = "20s", value_parser = humantime::parse_duration)]
+    pub warm_up: Duration,
+}
+
+impl Options {
+    /// The servers to measure, in the order of the table's columns.
+    pub(crate) fn products(&self) -> Vec<(Product, &Path)> {
+        [
+            (Product::Rollcall, &self.rollcall),
+            (Product::RNacos, &self.rnacos),
+            (Product::Nacos, &self.nacos),
+            (Product::Nsq, &self.nsq),
+        ]
+        .into_iter()
+        .filter_map(|(product, path)| Some((product, path.as_deref()?)))
+        .collect()
+    }
+}
+
+/// Servers run in a directory of their own, so their paths must be absolute.
+fn existing(path: &str) -> std::io::Result<PathBuf> {
+    std::fs::metadata(path)?;
+    std::path::absolute(path)
+}

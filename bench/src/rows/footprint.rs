@@ -1,0 +1,57 @@
+//! What a server takes to start, and to hold a large registry.
+
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+
+use super::pushes::rest;
+use crate::failure::Result;
+use crate::nacos::naming::{Client, Population};
+use crate::trial::{Background, Runs, Trial, gather};
+
+pub(super) async fn start(trial: &Trial<'_>) -> Result<Runs> {
+    sleep(Duration::from_secs(1)).await;
+    Ok(vec![vec![trial.server.meter().resident_bytes()?, trial.server.startup.as_secs_f64()]])
+}
+
+/// Stops a loaded server. No provider returns, so whatever it lists afterwards came from its checkpoint.
+pub(super) async fn restart(trial: &mut Trial<'_>) -> Result<Runs> {
+    // The providers are about to be cut off, which is no fault here.
+    let watchful = std::mem::replace(&mut trial.background, Background::new().0);
+    let population = large_population(trial).await?;
+    trial.server.restart().await?;
+    trial.background = watchful;
+    let reader = Client::connect(trial).await?;
+    gather(population.services.iter().map(|watched| reader.query(&watched.service))).await?;
+    Ok(vec![vec![trial.server.startup.as_secs_f64()]])
+}
+
+/// The window is one period of the connections' health checks, so it holds one check from each.
+pub(super) async fn hold(trial: &Trial<'_>) -> Result<Runs> {
+    const WINDOW: Duration = Duration::from_secs(5);
+    const SUBSCRIPTIONS_PER_CONNECTION: usize = 5;
+    let population = large_population(trial).await?;
+    let Population { services, providers } = &population;
+    let mut rng = trial.rng();
+    let subscriptions = providers.iter().flat_map(|client| {
+        let first = rng.usize(..=services.len() - SUBSCRIPTIONS_PER_CONNECTION);
+        services[first..][..SUBSCRIPTIONS_PER_CONNECTION].iter().map(|watched| client.subscribe(watched))
+    });
+    gather(subscriptions).await?;
+    population.converged().await?;
+    rest(trial).await?;
+    let runs = trial
+        .repeat(async || {
+            let meter = trial.server.meter();
+            let (began, cpu) = (Instant::now(), meter.cpu()?);
+            sleep(WINDOW).await;
+            Ok(vec![meter.resident_bytes()?, (meter.cpu()? - cpu).div_duration_f64(began.elapsed())])
+        })
+        .await?;
+    population.listed().await?;
+    Ok(runs)
+}
+
+async fn large_population(trial: &Trial<'_>) -> Result<Population> {
+    Population::register(trial, 10_000, 10, 5_000).await
+}

@@ -1,0 +1,129 @@
+//! The rows of the table, with their targets. `bench/README.md` describes each load.
+
+mod config;
+mod footprint;
+mod nsq;
+mod pushes;
+mod requests;
+
+use futures_util::future::LocalBoxFuture;
+
+use crate::failure::Result;
+use crate::figure::Target::{Times, TimesThan, Under};
+use crate::figure::Unit::{Mebibytes, Micros, Millis, PerSecond, Percent};
+use crate::figure::{Figure, Target, Unit};
+use crate::server::Product;
+use crate::trial::{Runs, Trial};
+
+type Load = for<'a> fn(&'a mut Trial<'_>) -> LocalBoxFuture<'a, Result<Runs>>;
+
+pub(crate) struct Row {
+    /// The part before the first dash is the row's group.
+    pub name: &'static str,
+    pub figures: &'static [Figure],
+    pub load: Load,
+    peers: &'static [Product],
+    /// Whether even a JVM is started anew for each run.
+    pub cold: bool,
+}
+
+/// How many services a reading row has, and how many instances each of them.
+#[derive(Clone, Copy)]
+struct Shape {
+    services: usize,
+    instances: usize,
+}
+
+const SMALL: Shape = Shape { services: 1_000, instances: 10 };
+const LARGE: Shape = Shape { services: 50, instances: 200 };
+const KIB: usize = 1024;
+
+const NACOS: &[Product] = &[Product::RNacos, Product::Nacos];
+const NSQ: &[Product] = &[Product::Nsq];
+
+/// `row!(name, peers, load(arguments after the trial), [(title, unit, target), ...])`
+macro_rules! row {
+    ($name:literal, $peers:expr, $module:ident::$load:ident($($argument:expr),*), [$($figure:tt),+ $(,)?]) => {
+        Row {
+            name: $name,
+            figures: &[$(const { figure $figure }),+],
+            load: |trial| Box::pin($module::$load(trial, $($argument),*)),
+            peers: $peers,
+            cold: false,
+        }
+    };
+}
+
+const fn figure(title: &'static str, unit: Unit, target: Target) -> Figure {
+    Figure { title, unit, target }
+}
+
+/// A kept JVM meets the rows in this order, so the one that leaves the most behind comes last of the Nacos rows.
+#[rustfmt::skip]
+static ROWS: &[Row] = &[
+    Row { cold: true, ..row!("start-empty", NACOS, footprint::start(), [
+        ("Idle, RSS", Mebibytes, Times(1.0)),
+        ("Start", Millis, Under(0.1)),
+    ]) },
+    row!("start-checkpoint", &[], footprint::restart(), [("Start with 100,000 instances", Millis, Under(1.0))]),
+    row!("grpc-register", NACOS, requests::grpc_register(), [("gRPC register, CPU", Micros, Times(2.3))]),
+    row!("grpc-query-small", NACOS, requests::grpc_query(SMALL), [("gRPC query, small, CPU", Micros, Times(2.2))]),
+    row!("grpc-query-large", NACOS, requests::grpc_query(LARGE), [("gRPC query, large, CPU", Micros, Times(3.5))]),
+    row!("grpc-push", NACOS, pushes::single(), [("gRPC push, p99", Millis, Times(200.0))]),
+    row!("grpc-fan-out", NACOS, pushes::fan_out(), [
+        ("gRPC fan-out, time to the last", Millis, Times(8.0)),
+        ("gRPC fan-out, CPU per change", Millis, Times(2.0)),
+    ]),
+    row!("grpc-storm", NACOS, pushes::storm(), [
+        ("gRPC storm, time to the last", Millis, TimesThan(4.0, Product::Nacos)),
+        ("gRPC storm, CPU", Millis, Times(1.0)),
+        ("gRPC storm, peak RSS", Mebibytes, Times(4.0)),
+    ]),
+    row!("http-register", NACOS, requests::http_register(), [("HTTP register, CPU", Micros, Times(3.5))]),
+    row!("http-list-small", NACOS, requests::http_list(SMALL), [("HTTP list, small, CPU", Micros, Times(3.0))]),
+    row!("http-list-large", NACOS, requests::http_list(LARGE), [("HTTP list, large, CPU", Micros, Times(9.0))]),
+    row!("http-heartbeat", NACOS, requests::heartbeat(), [("HTTP heartbeat, CPU", Micros, Times(3.5))]),
+    row!("config-grpc-small", NACOS, config::grpc_read(KIB), [("Config read, gRPC, 1 KiB, CPU", Micros, Times(2.0))]),
+    row!("config-grpc-large", NACOS, config::grpc_read(100 * KIB), [
+        ("Config read, gRPC, 100 KiB, CPU", Micros, Times(3.5)),
+    ]),
+    row!("config-http-small", NACOS, config::http_read(KIB), [("Config read, HTTP, 1 KiB, CPU", Micros, Times(2.7))]),
+    row!("config-http-large", NACOS, config::http_read(100 * KIB), [
+        ("Config read, HTTP, 100 KiB, CPU", Micros, Times(2.0)),
+    ]),
+    row!("config-publish", NACOS, config::publish(KIB), [("Config publish, rate", PerSecond, Times(1.5))]),
+    row!("config-notice", NACOS, config::notice(KIB), [
+        ("Config notice, time to the last", Millis, Times(1.0)),
+        ("Config notice, CPU per change", Millis, Times(2.0)),
+    ]),
+    row!("grpc-hold", NACOS, footprint::hold(), [
+        ("gRPC hold, RSS", Mebibytes, Times(3.0)),
+        ("gRPC hold, idle CPU", Percent, Times(1.5)),
+    ]),
+    row!("nsq-lookup", NSQ, nsq::lookup(nsq::LARGE), [("NSQ lookup, CPU", Micros, Times(20.0))]),
+    row!("nsq-lookup-small", NSQ, nsq::lookup(nsq::SMALL), [("NSQ lookup, small, CPU", Micros, Times(2.0))]),
+    row!("nsq-nodes", NSQ, nsq::nodes(), [("NSQ nodes, CPU", Millis, Times(500.0))]),
+    row!("nsq-register", NSQ, nsq::register(), [("NSQ register, CPU", Micros, Times(1.7))]),
+    row!("nsq-admin", NSQ, nsq::admin(), [("NSQ admin, time to a topic's view", Millis, Times(2.0))]),
+];
+
+impl Row {
+    pub(crate) fn applies_to(&self, product: Product) -> bool {
+        product == Product::Rollcall || self.peers.contains(&product)
+    }
+
+    fn group(&self) -> &'static str {
+        self.name.split('-').next().unwrap_or_default()
+    }
+}
+
+/// The names of all groups, then of all rows.
+pub(crate) fn selectors() -> Vec<&'static str> {
+    let groups: std::collections::BTreeSet<_> = ROWS.iter().map(Row::group).collect();
+    groups.into_iter().chain(ROWS.iter().map(|row| row.name)).collect()
+}
+
+/// The rows that are named or in a named group; all of them if nothing is named.
+pub(crate) fn select(names: &[String]) -> Vec<&'static Row> {
+    ROWS.iter().filter(|row| names.is_empty() || names.iter().any(|n| n == row.name || n == row.group())).collect()
+}

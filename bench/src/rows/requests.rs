@@ -1,0 +1,125 @@
+//! Server CPU per naming request, over gRPC and HTTP.
+
+use super::{SMALL, Shape};
+use crate::failure::{Result, eventually};
+use crate::nacos::http;
+use crate::nacos::naming::{Change, Client, Population};
+use crate::nacos::service::{Instance, Service};
+use crate::trial::{CALLERS, Runs, Trial, Window, gather};
+use crate::web;
+
+/// The operations of a provider, over either transport.
+trait Provider {
+    async fn send(&mut self, change: Change, service: &Service, instance: &Instance<'_>) -> Result<()>;
+    async fn query(&mut self, service: &Service) -> Result<()>;
+}
+
+impl Provider for Client {
+    async fn send(&mut self, change: Change, service: &Service, instance: &Instance<'_>) -> Result<()> {
+        Client::send(self, change, service, instance).await
+    }
+
+    async fn query(&mut self, service: &Service) -> Result<()> {
+        Client::query(self, service).await
+    }
+}
+
+impl Provider for web::Client {
+    async fn send(&mut self, change: Change, service: &Service, instance: &Instance<'_>) -> Result<()> {
+        http::send(self, change, service, instance).await
+    }
+
+    async fn query(&mut self, service: &Service) -> Result<()> {
+        http::list(self, service).await
+    }
+}
+
+pub(super) async fn grpc_register(trial: &Trial<'_>) -> Result<Runs> {
+    churn(trial, Client::connect_many(trial, CALLERS).await?).await
+}
+
+pub(super) async fn grpc_query(trial: &Trial<'_>, shape: Shape) -> Result<Runs> {
+    read(trial, shape, async || Client::connect_many(trial, CALLERS).await).await
+}
+
+pub(super) async fn http_register(trial: &Trial<'_>) -> Result<Runs> {
+    churn(trial, http::callers(trial).await?).await
+}
+
+pub(super) async fn http_list(trial: &Trial<'_>, shape: Shape) -> Result<Runs> {
+    read(trial, shape, async || http::callers(trial).await).await
+}
+
+/// The callers share 10,000 instances, and each beats for its own in turn.
+pub(super) async fn heartbeat(trial: &Trial<'_>) -> Result<Runs> {
+    let mut rng = trial.rng();
+    let services: Vec<_> = (0..SMALL.services).map(|_| Service::random(&mut rng)).collect();
+    let slots = services.iter().flat_map(|service| std::iter::repeat_n(service, SMALL.instances));
+    let leases: Vec<_> = slots.map(|service| (service, Instance::random(&mut rng))).collect();
+    let mut clients = http::callers(trial).await?;
+    let shares = || leases.chunks(leases.len().div_ceil(CALLERS));
+    let send_all = async |clients: &mut [web::Client], change| {
+        gather(clients.iter_mut().zip(shares()).map(async |(client, share)| {
+            for (service, instance) in share {
+                http::send(client, change, service, instance).await?;
+            }
+            Ok(())
+        }))
+        .await
+    };
+    send_all(&mut clients, Change::Register).await?;
+    let callers = clients.iter_mut().zip(shares()).map(|(client, share)| {
+        let mut turn = 0;
+        async move || {
+            turn = (turn + 1) % share.len();
+            let (service, instance) = &share[turn];
+            http::beat(client, service, instance).await
+        }
+    });
+    let runs = trial.saturate(callers, Window::cpu_per_operation).await?;
+    // Leases outlive their connections, and their expiry would be billed to a kept JVM's next row.
+    send_all(&mut clients, Change::Deregister).await?;
+    Ok(runs)
+}
+
+/// Each provider registers in a random one of 1,000 services and deregisters again.
+async fn churn(trial: &Trial<'_>, mut providers: Vec<impl Provider>) -> Result<Runs> {
+    let mut rng = trial.rng();
+    let services: Vec<_> = (0..1_000).map(|_| Service::random(&mut rng)).collect();
+    let callers = providers.iter_mut().map(|provider| {
+        let (services, mut rng, instance, mut joined) = (&services, trial.rng(), Instance::random(&mut rng), None);
+        async move || match joined.take() {
+            Some(service) => provider.send(Change::Deregister, service, &instance).await,
+            None => {
+                let service = &services[rng.usize(..services.len())];
+                joined = Some(service);
+                provider.send(Change::Register, service, &instance).await
+            }
+        }
+    });
+    let runs = trial.saturate(callers, Window::cpu_per_operation).await?;
+
+    // An acknowledgement alone does not show that such requests have any effect.
+    let (provider, service, instance) = (&mut providers[0], Service::random(&mut rng), Instance::random(&mut rng));
+    for change in [Change::Register, Change::Deregister] {
+        change.expect_in(&service, &instance);
+        provider.send(change, &service, &instance).await?;
+        eventually(async || provider.query(&service).await).await?;
+    }
+    Ok(runs)
+}
+
+/// Each reader asks for the list of a random service.
+async fn read<P: Provider>(
+    trial: &Trial<'_>,
+    shape: Shape,
+    connect: impl AsyncFnOnce() -> Result<Vec<P>>,
+) -> Result<Runs> {
+    let population = Population::register(trial, shape.services, shape.instances, shape.instances).await?;
+    population.listed().await?;
+    let callers = connect().await?.into_iter().map(|mut reader| {
+        let (services, mut rng) = (&population.services, trial.rng());
+        async move || reader.query(&services[rng.usize(..services.len())].service).await
+    });
+    trial.saturate(callers, Window::cpu_per_operation).await
+}

@@ -1,0 +1,50 @@
+//! Order statistics.
+
+/// The nearest-rank percentile: the least sample that `percent` of all samples do not exceed.
+pub(crate) fn percentile(samples: &[f64], percent: usize) -> f64 {
+    let rank = (samples.len() * percent).div_ceil(100);
+    sorted(samples).get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
+}
+
+pub(crate) fn median(samples: &[f64]) -> f64 {
+    match sorted(samples).as_slice() {
+        [] => f64::NAN,
+        all => f64::midpoint(all[(all.len() - 1) / 2], all[all.len() / 2]),
+    }
+}
+
+/// The median of each column of equally long rows.
+pub(crate) fn column_medians(rows: &[Vec<f64>]) -> Vec<f64> {
+    let width = rows.first().map_or(0, Vec::len);
+    (0..width).map(|column| median(&rows.iter().map(|row| row[column]).collect::<Vec<_>>())).collect()
+}
+
+fn sorted(samples: &[f64]) -> Vec<f64> {
+    let mut samples = samples.to_vec();
+    samples.sort_by(f64::total_cmp);
+    samples
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn median_ignores_order_and_outliers() {
+        assert_eq!(median(&[900.0, 1.0, 3.0]), 3.0);
+        assert_eq!(median(&[4.0, 900.0, 1.0, 2.0]), 3.0);
+        assert!(median(&[]).is_nan());
+    }
+
+    #[test]
+    fn p99_of_400_samples_is_the_fifth_largest() {
+        let samples: Vec<f64> = (1..=400).rev().map(f64::from).collect();
+        assert_eq!(percentile(&samples, 99), 396.0);
+        assert_eq!(percentile(&[1.0, 7.0], 99), 7.0);
+    }
+
+    #[test]
+    fn each_figure_takes_its_own_median_over_the_runs() {
+        assert_eq!(column_medians(&[vec![1.0, 20.0], vec![2.0, 30.0], vec![3.0, 10.0]]), [2.0, 20.0]);
+    }
+}
