@@ -22,6 +22,8 @@ pub enum Resource<'a> {
         name: &'a str,
     },
     Topic(&'a str),
+    /// Anything in the namespace. This gets a caller as far as a list, of which each entry is checked again.
+    Namespace(&'a str),
     /// The server's own affairs: users, namespaces, connections and settings. Only administrators have it.
     Server,
 }
@@ -42,6 +44,7 @@ impl fmt::Display for Resource<'_> {
             Self::Service { namespace, group, name } => write!(f, "{namespace}:{group}:naming/{name}"),
             Self::Config { namespace, group, name } => write!(f, "{namespace}:{group}:config/{name}"),
             Self::Topic(name) => write!(f, "nsq:*:topic/{name}"),
+            Self::Namespace(namespace) => write!(f, "anything in namespace {namespace}"),
             Self::Server => f.write_str("the server's settings"),
         }
     }

@@ -15,7 +15,7 @@ pub mod topics;
 use std::sync::Arc;
 
 pub use model::{
-    Address, Client, ClientError, ClientKind, Edit, Ending, Family, Item, MAX_RECORDS_PER_PUBLICATION,
+    Address, Client, ClientError, ClientKind, Doubt, Edit, Ending, Family, Item, MAX_RECORDS_PER_PUBLICATION,
     MAX_SUBJECTS_PER_CLIENT, NodeId, Profile, Record, Registry, Row, Rules, Standing, Subject,
 };
 pub use sharded::Sharded;

@@ -18,6 +18,7 @@ pub use client::{
 };
 pub use edit::Edit;
 pub use family::{Family, Item};
+pub use provisional::Doubt;
 pub use registry::{Registry, Rules};
 pub use rows::Row;
 pub use subject::{Record, Standing, Subject};

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Address, Client, Edit, Ending, Family, Item, Record, Registry, Standing};
@@ -13,6 +14,26 @@ use crate::{Name, Now, Sharded, Tick};
 
 /// Addresses get reused. Once a client registers one, what it does not register within this time is not its own.
 const AFTER_ADDRESS_IS_CLAIMED: Duration = Duration::from_secs(10);
+
+/// After a start with no checkpoint, a provider that is absent may just not have reconnected yet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub until: Tick,
+    /// Whether the server is known to have run before. Otherwise this may be a first start, with nobody to wait for.
+    pub ran_before: bool,
+}
+
+impl Doubt {
+    /// When the doubt ends, unless it has.
+    pub fn lasts_until(self, now: Tick) -> Option<Tick> {
+        (now < self.until).then_some(self.until)
+    }
+
+    /// From when something that is found absent at `found` counts as gone.
+    pub fn absent_since(self, found: Tick) -> Tick {
+        if self.ran_before { found.max(self.until) } else { found }
+    }
+}
 
 /// The subjects that may hold a provisional record, by address. An entry may outlast its record.
 #[derive(Default)]

@@ -72,14 +72,15 @@ impl Registry<Services> {
     }
 
     /// Creates the service as one of `kind` if it does not exist, so that no registration of the other kind can slip in
-    /// while a durable write is under way.
-    pub fn reserve(&self, service: &ServiceKey, kind: Kind, now: Now) -> Result<(), RegisterError> {
+    /// while a durable write is under way. Returns whether it was created.
+    pub fn reserve(&self, service: &ServiceKey, kind: Kind, now: Now) -> Result<bool, RegisterError> {
         self.edit(service.full(), now, |edit| {
             edit.expect_kind(kind)?;
-            if edit.state_mut().kind.replace(kind).is_none() {
+            let created = edit.state_mut().kind.replace(kind).is_none();
+            if created {
                 edit.view_changed();
             }
-            Ok(())
+            Ok(created)
         })
     }
 
@@ -121,21 +122,21 @@ impl Registry<Services> {
                 }
                 None => overrides.remove(&instance),
             };
-            self.family().track_overrides(edit, &address);
+            self.family().track_overrides(edit, &address, self.family().doubt().absent_since(now.tick));
             edit.watch_leases(&address);
             edit.view_changed();
         });
     }
 
     /// The lease or durable client that stands for an address. See [`Registry::client_or`].
-    pub fn address_client(&self, kind: ClientKind, address: &Address, now: Now) -> Arc<Client> {
+    pub fn address_client(&self, kind: ClientKind, address: &Address, agent: &str, now: Now) -> Arc<Client> {
         let id = address_client_id(address, kind);
         self.client_or(&id, || Profile {
             id: id.as_str().into(),
             kind,
             origin: self.rules().node,
             address: address.clone(),
-            agent: CompactString::default(),
+            agent: agent.into(),
             app: CompactString::default(),
             since_epoch_ms: now.epoch_ms,
         })
@@ -167,7 +168,7 @@ impl Edit<'_, Services> {
     pub(super) fn publish_for_address(&mut self, kind: ClientKind, instance: Instance) -> Result<(), ClientError> {
         let instance = Arc::new(instance);
         loop {
-            let client = self.registry().address_client(kind, &instance.address, self.now());
+            let client = self.registry().address_client(kind, &instance.address, "", self.now());
             match self.publish(&client, [Arc::clone(&instance)]) {
                 Err(ClientError::Ended) => {}
                 outcome => return outcome,

@@ -11,7 +11,7 @@ use super::view::Views;
 use super::{ClusterSettings, Instance, InstanceKey, Kind, LeaseTimings, Override, ServiceKey, Settings};
 use crate::delivery::NameWatchers;
 use crate::journal::{Actor, Event, SubjectKind};
-use crate::{Address, ClientKind, Edit, Family, Record, Subject, Tick};
+use crate::{Address, ClientKind, Doubt, Edit, Family, Record, Subject, Tick};
 
 /// A chore is asked for again after this long, in case it failed.
 const CHORE_RETRY: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ pub struct Retention {
 
 pub struct Services {
     retention: Retention,
-    doubt_until: Tick,
+    doubt: Doubt,
     watchers: NameWatchers,
 }
 
@@ -77,23 +77,21 @@ impl Service {
 }
 
 impl Services {
-    /// Until `doubt_until`, an absent instance may just not have reconnected: the server started with no checkpoint.
-    pub fn new(retention: Retention, doubt_until: Tick) -> Self {
-        Self { retention, doubt_until, watchers: NameWatchers::default() }
+    pub fn new(retention: Retention, doubt: Doubt) -> Self {
+        Self { retention, doubt, watchers: NameWatchers::default() }
     }
 
     pub fn watchers(&self) -> &NameWatchers {
         &self.watchers
     }
 
-    /// When absence will count again, if it does not now.
-    pub fn doubt_until(&self, now: Tick) -> Option<Tick> {
-        (now < self.doubt_until).then_some(self.doubt_until)
+    pub fn doubt(&self) -> Doubt {
+        self.doubt
     }
 
-    /// Starts or stops the countdown of each override at `address`.
-    pub(super) fn track_overrides(&self, edit: &mut Edit<'_, Self>, address: &Address) {
-        let lapse = edit.now().tick.max(self.doubt_until) + self.retention.orphaned_override;
+    /// Starts or stops the countdown of each override at `address`. One that starts counts from `absent_since`.
+    pub(super) fn track_overrides(&self, edit: &mut Edit<'_, Self>, address: &Address, absent_since: Tick) {
+        let lapse = absent_since + self.retention.orphaned_override;
         let first = InstanceKey { address: address.clone(), cluster: CompactString::default() };
         let places = edit.places_of(address);
         let (service, records) = edit.parts();
@@ -113,7 +111,7 @@ impl Services {
             _ if !subject.records().is_empty() => Tick::NEVER,
             (None, _) => Tick::NEVER,
             (Some(_), None) => service.changed_at + self.retention.empty_service,
-            (Some(_), Some(_)) => service.changed_at.max(self.doubt_until) + 2 * self.retention.empty_service,
+            (Some(_), Some(_)) => self.doubt.absent_since(service.changed_at) + 2 * self.retention.empty_service,
         }
     }
 
@@ -168,7 +166,7 @@ impl Family for Services {
         service.changed_at = now;
         service.views.invalidate();
         if !service.overrides.is_empty() {
-            addresses.iter().for_each(|address| self.track_overrides(edit, address));
+            addresses.iter().for_each(|address| self.track_overrides(edit, address, now));
         }
         edit.review_at(self.removal(edit));
     }

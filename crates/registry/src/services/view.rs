@@ -103,7 +103,8 @@ impl Registry<Services> {
 impl Edit<'_, Services> {
     fn view(&mut self, key: &ServiceKey, filter: Filter<'_>, dialect: &'static Dialect) -> Result<View, TooSoon> {
         let (now, version) = (self.now(), self.version());
-        let doubtful_until = self.registry().family().doubt_until(now.tick).filter(|_| !self.state.had_instances);
+        let doubtful_until =
+            self.registry().family().doubt().lasts_until(now.tick).filter(|_| !self.state.had_instances);
         let (service, records) = self.parts();
         let stamp = service.views.stamp(version, now)?;
         let cached = service.views.cached.iter().position(|encoded| {

@@ -1,0 +1,117 @@
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rollcall_registry::{Doubt, Family, Registry, Row};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use super::format::{Frame, MAGIC, Mark};
+use crate::Clock;
+
+const INTERVAL: Duration = Duration::from_millis(500);
+const FRAME_BYTES: usize = 256 * 1024;
+/// Below this size a file is never worth rewriting.
+const LEAST_REWRITE_BYTES: usize = 1 << 20;
+
+pub(crate) struct Checkpointer<F: Family> {
+    path: PathBuf,
+    registry: Arc<Registry<F>>,
+    clock: Arc<Clock>,
+    doubt: Doubt,
+    /// `None` at first and after a failure, when the whole file has to be written.
+    log: Option<Log>,
+    failing: bool,
+}
+
+struct Log {
+    file: File,
+    bytes: usize,
+    rewrite_at: usize,
+}
+
+impl<F: Family> Checkpointer<F> {
+    pub(crate) fn new(path: PathBuf, registry: Arc<Registry<F>>, clock: Arc<Clock>, doubt: Doubt) -> Self {
+        Self { path, registry, clock, doubt, log: None, failing: false }
+    }
+
+    /// Ends with one last write once `stopping` completes.
+    pub(crate) async fn run(mut self, stopping: impl Future<Output = ()>) {
+        let (mut stopping, mut last) = (pin!(stopping), false);
+        loop {
+            let written = spawn_blocking(move || {
+                self.save();
+                self
+            });
+            match written.await {
+                Ok(this) if !last => self = this,
+                _ => return,
+            }
+            last = timeout(INTERVAL, &mut stopping).await.is_ok();
+        }
+    }
+
+    pub(super) fn save(&mut self) {
+        let outcome = match self.log.take() {
+            Some(log) if log.bytes < log.rewrite_at => self.append(log),
+            _ => self.rewrite(),
+        };
+        match (&outcome, self.failing) {
+            (Err(error), false) => tracing::error!(path = %self.path.display(), %error, "cannot write the checkpoint"),
+            (Ok(_), true) => tracing::info!(path = %self.path.display(), "the checkpoint is being written again"),
+            _ => {}
+        }
+        self.failing = outcome.is_err();
+        self.log = outcome.ok();
+    }
+
+    /// A frame is written even if nothing changed, to show that the file is current.
+    fn append(&self, mut log: Log) -> io::Result<Log> {
+        if self.write_rows(&mut log, |each| self.registry.take_changes(each))? > 0 {
+            log.file.sync_data()?;
+        }
+        Ok(log)
+    }
+
+    fn rewrite(&self) -> io::Result<Log> {
+        let draft = self.path.with_extension("new");
+        let mut log = Log { file: File::create(&draft)?, bytes: 0, rewrite_at: 0 };
+        log.file.write_all(MAGIC)?;
+        self.write_rows(&mut log, |each| self.registry.take_all(each))?;
+        log.file.sync_data()?;
+        fs::rename(&draft, &self.path)?;
+        log.rewrite_at = LEAST_REWRITE_BYTES.max(2 * log.bytes);
+        Ok(log)
+    }
+
+    /// Returns how many rows `source` gave.
+    fn write_rows(&self, log: &mut Log, source: impl FnOnce(&mut dyn FnMut(Row<F>))) -> io::Result<usize> {
+        let now = self.clock.now();
+        let new_frame = || Frame::new(Mark { epoch_ms: now.epoch_ms, tick: now.tick, doubt: self.doubt });
+        let mut flush = |frame: &mut Frame| {
+            log.bytes += frame.len();
+            log.file.write_all(frame.sealed())
+        };
+        let mut frame = new_frame().map_err(io::Error::other)?;
+        let mut add = |row: Row<F>| {
+            if frame.len() > FRAME_BYTES {
+                flush(&mut frame)?;
+                frame = new_frame().map_err(io::Error::other)?;
+            }
+            frame.push(&row).map_err(io::Error::other)
+        };
+        let (mut outcome, mut rows) = (Ok(()), 0);
+        source(&mut |row| {
+            rows += 1;
+            if outcome.is_ok() {
+                outcome = add(row);
+            }
+        });
+        outcome?;
+        flush(&mut frame)?;
+        Ok(rows)
+    }
+}

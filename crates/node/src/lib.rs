@@ -1,0 +1,14 @@
+//! Runs the registry: gives it a clock, fires its timers, checkpoints it, probes its persistent instances and joins it
+//! to the durable store. The operations here are the ones that every protocol front translates into.
+
+mod checkpoint;
+mod clock;
+pub mod namespaces;
+pub mod naming;
+mod node;
+mod probes;
+mod settings;
+
+pub use clock::Clock;
+pub use node::{Node, StartError, operator};
+pub use settings::{NodeSettings, parse_duration, parse_period};

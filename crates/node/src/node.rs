@@ -1,0 +1,171 @@
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use rollcall_access::Caller;
+use rollcall_net::Tasks;
+use rollcall_registry::journal::{Actor, Event, Journal, SubjectKind};
+use rollcall_registry::{Doubt, Ending, Family, Name, NodeId, Now, Registry, Rules, Tick};
+use rollcall_store::{Store, StoreError};
+use tokio::sync::Notify;
+
+use crate::checkpoint::{self, Checkpointer};
+use crate::{Clock, NodeSettings};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("cannot make the directory {}: {cause}", .path.display())]
+    Directory { path: PathBuf, cause: io::Error },
+}
+
+/// What every part of one server shares: the clock, the journal, the store and the background tasks.
+#[derive(Debug)]
+pub struct Node {
+    settings: NodeSettings,
+    clock: Arc<Clock>,
+    journal: Arc<Journal>,
+    store: Store,
+    tasks: Tasks,
+    checkpoints: Option<PathBuf>,
+    ran_before: bool,
+    stopping: AtomicBool,
+}
+
+/// The journal's name for a caller.
+pub fn operator(caller: &Caller) -> Actor {
+    Actor::operator(caller.address(), caller.user())
+}
+
+impl Node {
+    /// Without a data directory nothing is written.
+    pub async fn start(settings: NodeSettings, data_dir: Option<&Path>) -> Result<Arc<Self>, StartError> {
+        let store = match data_dir {
+            Some(directory) => Store::open(directory).await?,
+            None => Store::in_memory().await?,
+        };
+        let checkpoints = data_dir.map(|directory| directory.join("checkpoints"));
+        let ran_before = checkpoints.as_ref().is_some_and(|path| path.exists());
+        if let Some(path) = &checkpoints {
+            std::fs::create_dir_all(path).map_err(|cause| StartError::Directory { path: path.clone(), cause })?;
+        }
+        let (clock, tasks) = (Arc::new(Clock::start()), Tasks::default());
+        let running = Arc::clone(&clock);
+        tasks.spawn_until_stopped(async move { running.keep_going().await });
+        let (journal, stopping) = Default::default();
+        Ok(Arc::new(Self { settings, clock, journal, store, tasks, checkpoints, ran_before, stopping }))
+    }
+
+    pub fn now(&self) -> Now {
+        self.clock.now()
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub fn settings(&self) -> &NodeSettings {
+        &self.settings
+    }
+
+    pub fn journal(&self) -> &Arc<Journal> {
+        &self.journal
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// For background work that has to go on until the fronts have stopped.
+    pub fn tasks(&self) -> &Tasks {
+        &self.tasks
+    }
+
+    /// Journals what a caller did, among the entries that no storm pushes out.
+    pub fn audit(&self, caller: &Caller, kind: SubjectKind, subject: &Name, what: impl Into<Box<str>>) {
+        self.journal.record(self.now(), kind, subject, operator(caller), Event::Action(what.into()));
+    }
+
+    /// Makes a family's registry from its checkpoint, and runs its timers and checkpoints until the node stops.
+    ///
+    /// `name` names the checkpoint file. `do_chore` must not block.
+    pub fn host<F: Family>(
+        &self,
+        name: &str,
+        family: impl FnOnce(Doubt) -> F,
+        do_chore: impl Fn(F::Chore) + Send + 'static,
+    ) -> Arc<Registry<F>> {
+        let NodeSettings { grace_period, push_delay, checkpoint_max_age, .. } = self.settings;
+        let path = self.checkpoints.as_ref().map(|directory| directory.join(name));
+        let saved = path.as_deref().and_then(|path| checkpoint::load::<F>(path, self.now(), checkpoint_max_age));
+        let now = self.now();
+        let doubt = match saved.as_ref().filter(|saved| saved.whole) {
+            Some(saved) => Doubt { until: now.tick + (saved.mark.doubt.until - saved.mark.tick), ..saved.mark.doubt },
+            None => Doubt { until: now.tick + grace_period, ran_before: self.ran_before },
+        };
+
+        let alarm = Arc::new(Notify::new());
+        let ringing = Arc::clone(&alarm);
+        let rules =
+            Rules { node: NodeId(self.store.node_id()), grace_period, push_delay, checkpointed: path.is_some() };
+        let registry =
+            Arc::new(Registry::new(family(doubt), rules, self.journal.clone(), move || ringing.notify_one()));
+        if let Some(saved) = saved {
+            tracing::info!(checkpoint = name, rows = saved.rows.len(), "restored, as provisional records");
+            saved.rows.into_iter().for_each(|row| registry.restore(row, saved.mark.tick, now));
+        }
+        if let Some(path) = path {
+            let checkpointer = Checkpointer::new(path, Arc::clone(&registry), Arc::clone(&self.clock), doubt);
+            self.tasks.spawn(checkpointer.run(self.tasks.stopping()));
+        }
+        self.tasks.spawn_until_stopped(fire_timers(Arc::clone(&registry), Arc::clone(&self.clock), alarm, do_chore));
+        registry
+    }
+
+    /// Why a connection made at `connected` has really ended, given how it looked to its front.
+    pub fn blame(&self, connected: Tick, apparent: Ending) -> Ending {
+        if self.is_stopping() {
+            Ending::ServerStopped
+        } else if apparent == Ending::Closed && self.clock.stalled_since(connected) {
+            Ending::ServerStalled
+        } else {
+            apparent
+        }
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.load(SeqCst)
+    }
+
+    /// Call this before the fronts close their connections, so that the records of those are kept.
+    pub fn begin_stopping(&self) {
+        self.stopping.store(true, SeqCst);
+    }
+
+    /// Writes the last checkpoints and closes the store.
+    pub async fn stop(&self) {
+        self.tasks.stop().await;
+        self.store.shutdown().await;
+    }
+}
+
+async fn fire_timers<F: Family>(
+    registry: Arc<Registry<F>>,
+    clock: Arc<Clock>,
+    alarm: Arc<Notify>,
+    do_chore: impl Fn(F::Chore),
+) {
+    loop {
+        tokio::select! {
+            biased;
+            () = clock.sleep_until(registry.deadline()) => {
+                registry.advance(clock.now()).into_iter().for_each(&do_chore);
+                tokio::task::yield_now().await;
+            }
+            () = alarm.notified() => {}
+        }
+    }
+}
