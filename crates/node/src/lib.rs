@@ -8,6 +8,7 @@ pub mod naming;
 mod node;
 mod probes;
 mod settings;
+pub mod topics;
 
 pub use clock::Clock;
 pub use node::{Node, StartError, operator};
