@@ -1,0 +1,9 @@
+//! nsqlookupd's two ports: nsqd registers over TCP, and consumers ask over HTTP.
+
+mod codec;
+mod documents;
+mod http;
+mod tcp;
+
+pub use self::http::LookupApi;
+pub use self::tcp::serve_tcp;
