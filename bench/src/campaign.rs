@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crate::failure::Result;
 use crate::options::Options;
-use crate::rows::Row;
+use crate::rows::{Jvm, Row};
 use crate::server::{Cores, Launch, Product, Server};
 use crate::stats::column_medians;
 use crate::trial::{Background, Trial};
@@ -46,7 +46,7 @@ impl<'a> Campaign<'a> {
     /// A native server is new for every run. A JVM is kept, since it is only fair to measure it warm.
     async fn runs(&mut self, row: &Row) -> Result<Vec<Vec<f64>>> {
         let wanted = usize::from(self.options.runs);
-        let keep = self.product.is_jvm() && !row.cold;
+        let keep = self.product.is_jvm() && row.jvm != Jvm::Cold;
         let mut runs = Vec::new();
         while runs.len() < wanted {
             let mut server = match self.warm.take().filter(|_| keep) {

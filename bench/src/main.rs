@@ -44,8 +44,9 @@ async fn run(options: &Options) -> Result<ExitCode> {
     let cores = Cores::claim()?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
 
-    let rows = rows::select(&options.rows);
-    let mut table = Table::default();
+    let mut rows = rows::select(&options.rows);
+    let mut table = Table::new(&rows);
+    rows.sort_by_key(|row| row.jvm);
     let measure = async {
         for (product, path) in options.products() {
             let mut campaign = Campaign::new(product, path, cores, options);

@@ -10,7 +10,6 @@ use crate::server::Product;
 
 const BLANK: &str = "–";
 
-#[derive(Default)]
 pub(crate) struct Table(Vec<Entry>);
 
 struct Entry {
@@ -19,10 +18,13 @@ struct Entry {
 }
 
 impl Table {
-    pub(crate) fn record(&mut self, row: &'static Row, product: Product, outcome: Result<Vec<f64>>) {
-        match self.0.iter_mut().find(|entry| entry.row.name == row.name) {
-            Some(entry) => drop(entry.outcomes.insert(product, outcome)),
-            None => self.0.push(Entry { row, outcomes: BTreeMap::from([(product, outcome)]) }),
+    pub(crate) fn new(rows: &[&'static Row]) -> Self {
+        Self(rows.iter().map(|&row| Entry { row, outcomes: BTreeMap::new() }).collect())
+    }
+
+    pub(crate) fn record(&mut self, row: &Row, product: Product, outcome: Result<Vec<f64>>) {
+        if let Some(entry) = self.0.iter_mut().find(|entry| entry.row.name == row.name) {
+            entry.outcomes.insert(product, outcome);
         }
     }
 
@@ -69,7 +71,7 @@ impl fmt::Display for Table {
         f.write_str("| Row |")?;
         products.iter().try_for_each(|product| write!(f, " {product} |"))?;
         writeln!(f, " Times better | Target | Met |\n|---|{}---|", "--:|".repeat(products.len() + 2))?;
-        for entry in &self.0 {
+        for entry in self.0.iter().filter(|entry| !entry.outcomes.is_empty()) {
             for column in 0..entry.row.figures.len() {
                 writeln!(f, "| {} |", entry.cells(column, &products).join(" | "))?;
             }
@@ -86,7 +88,7 @@ mod tests {
     #[test]
     fn a_failure_fills_its_own_cell_and_leaves_the_rest() {
         let rows = select(&["grpc-register".into(), "grpc-push".into()]);
-        let mut table = Table::default();
+        let mut table = Table::new(&rows);
         table.record(rows[0], Product::Rollcall, Ok(vec![8e-6]));
         table.record(rows[1], Product::Rollcall, Err(Failure::Closed));
         table.record(rows[0], Product::RNacos, Err(Failure::Wrong("no hosts".into())));

@@ -31,10 +31,17 @@ pub(crate) struct Topic {
 pub(crate) struct Directory {
     pub topics: Vec<Topic>,
     nodes: Vec<Node>,
-    _servers: Vec<Task>,
+    tasks: Vec<Task>,
 }
 
 impl Directory {
+    /// A directory whose nodes stay registered until it is dropped.
+    pub(crate) async fn at_rest(trial: &Trial<'_>, size: Size) -> Result<Self> {
+        let (mut directory, links) = Self::register(trial, size).await?;
+        directory.tasks.extend(links.into_iter().map(|link| link.keep_alive(&trial.background)));
+        Ok(directory)
+    }
+
     /// Starts the nodes and registers their topics, which last as long as the links.
     pub(crate) async fn register(trial: &Trial<'_>, size: Size) -> Result<(Self, Vec<Link>)> {
         let mut rng = trial.rng();
@@ -46,7 +53,7 @@ impl Directory {
             name: random_name(&mut rng, "topic-"),
             nodes: turns.by_ref().take(size.nodes_per_topic).cloned().collect(),
         });
-        let directory = Self { topics: topics.collect(), nodes, _servers: servers };
+        let directory = Self { topics: topics.collect(), nodes, tasks: servers };
         let links = gather(directory.nodes.iter().map(async |node| {
             let mut link = Link::identify(trial.server.addresses().lookup_tcp, node).await?;
             let mut lines = String::new();

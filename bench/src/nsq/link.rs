@@ -1,15 +1,19 @@
 //! An nsqd's TCP link to its lookup server.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use serde::Serialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
+use tokio::time::sleep;
 
 use crate::failure::{Result, ensure, excerpt};
+use crate::trial::{Background, Task};
 use crate::web;
 
 const LONGEST_REPLY: u32 = 1 << 16;
+const PING_PERIOD: Duration = Duration::from_secs(15);
 
 pub(crate) struct Link(BufReader<TcpStream>);
 
@@ -31,6 +35,16 @@ impl Link {
             ensure!(reply == b"OK", "{} for {line}", excerpt(&reply));
         }
         Ok(())
+    }
+
+    /// Pings like an idle nsqd. The link ends with the task.
+    pub(crate) fn keep_alive(mut self, background: &Background) -> Task {
+        background.spawn(async move {
+            loop {
+                sleep(PING_PERIOD).await;
+                self.command("PING\n").await?;
+            }
+        })
     }
 
     async fn reply(&mut self) -> Result<Vec<u8>> {

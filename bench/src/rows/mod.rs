@@ -6,6 +6,8 @@ mod nsq;
 mod pushes;
 mod requests;
 
+use std::collections::BTreeSet;
+
 use futures_util::future::LocalBoxFuture;
 
 use crate::failure::Result;
@@ -23,8 +25,17 @@ pub(crate) struct Row {
     pub figures: &'static [Figure],
     pub load: Load,
     peers: &'static [Product],
-    /// Whether even a JVM is started anew for each run.
-    pub cold: bool,
+    pub jvm: Jvm,
+}
+
+/// What a row needs of a JVM. Rows are run in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Jvm {
+    /// A new one for each run.
+    Cold,
+    Warm,
+    /// The row leaves so much behind that it would disturb any later one.
+    WarmAndLast,
 }
 
 /// How many services a reading row has, and how many instances each of them.
@@ -49,7 +60,7 @@ macro_rules! row {
             figures: &[$(const { figure $figure }),+],
             load: |trial| Box::pin($module::$load(trial, $($argument),*)),
             peers: $peers,
-            cold: false,
+            jvm: Jvm::Warm,
         }
     };
 }
@@ -58,14 +69,8 @@ const fn figure(title: &'static str, unit: Unit, target: Target) -> Figure {
     Figure { title, unit, target }
 }
 
-/// A kept JVM meets the rows in this order, so the one that leaves the most behind comes last of the Nacos rows.
 #[rustfmt::skip]
 static ROWS: &[Row] = &[
-    Row { cold: true, ..row!("start-empty", NACOS, footprint::start(), [
-        ("Idle, RSS", Mebibytes, Times(1.0)),
-        ("Start", Millis, Under(0.1)),
-    ]) },
-    row!("start-checkpoint", &[], footprint::restart(), [("Start with 100,000 instances", Millis, Under(1.0))]),
     row!("grpc-register", NACOS, requests::grpc_register(), [("gRPC register, CPU", Micros, Times(2.3))]),
     row!("grpc-query-small", NACOS, requests::grpc_query(SMALL), [("gRPC query, small, CPU", Micros, Times(2.2))]),
     row!("grpc-query-large", NACOS, requests::grpc_query(LARGE), [("gRPC query, large, CPU", Micros, Times(3.5))]),
@@ -79,10 +84,14 @@ static ROWS: &[Row] = &[
         ("gRPC storm, CPU", Millis, Times(1.0)),
         ("gRPC storm, peak RSS", Mebibytes, Times(4.0)),
     ]),
+    Row { jvm: Jvm::WarmAndLast, ..row!("grpc-hold", NACOS, footprint::hold(), [
+        ("gRPC hold, RSS", Mebibytes, Times(3.0)),
+        ("gRPC hold, idle CPU", Percent, Times(1.5)),
+    ]) },
     row!("http-register", NACOS, requests::http_register(), [("HTTP register, CPU", Micros, Times(3.5))]),
+    row!("http-heartbeat", NACOS, requests::heartbeat(), [("HTTP heartbeat, CPU", Micros, Times(3.5))]),
     row!("http-list-small", NACOS, requests::http_list(SMALL), [("HTTP list, small, CPU", Micros, Times(3.0))]),
     row!("http-list-large", NACOS, requests::http_list(LARGE), [("HTTP list, large, CPU", Micros, Times(9.0))]),
-    row!("http-heartbeat", NACOS, requests::heartbeat(), [("HTTP heartbeat, CPU", Micros, Times(3.5))]),
     row!("config-grpc-small", NACOS, config::grpc_read(KIB), [("Config read, gRPC, 1 KiB, CPU", Micros, Times(2.0))]),
     row!("config-grpc-large", NACOS, config::grpc_read(100 * KIB), [
         ("Config read, gRPC, 100 KiB, CPU", Micros, Times(3.5)),
@@ -96,10 +105,11 @@ static ROWS: &[Row] = &[
         ("Config notice, time to the last", Millis, Times(1.0)),
         ("Config notice, CPU per change", Millis, Times(2.0)),
     ]),
-    row!("grpc-hold", NACOS, footprint::hold(), [
-        ("gRPC hold, RSS", Mebibytes, Times(3.0)),
-        ("gRPC hold, idle CPU", Percent, Times(1.5)),
-    ]),
+    Row { jvm: Jvm::Cold, ..row!("start-empty", NACOS, footprint::start(), [
+        ("Idle, RSS", Mebibytes, Times(1.0)),
+        ("Start", Millis, Under(0.1)),
+    ]) },
+    row!("start-checkpoint", &[], footprint::restart(), [("Start with 100,000 instances", Millis, Under(1.0))]),
     row!("nsq-lookup", NSQ, nsq::lookup(nsq::LARGE), [("NSQ lookup, CPU", Micros, Times(20.0))]),
     row!("nsq-lookup-small", NSQ, nsq::lookup(nsq::SMALL), [("NSQ lookup, small, CPU", Micros, Times(2.0))]),
     row!("nsq-nodes", NSQ, nsq::nodes(), [("NSQ nodes, CPU", Millis, Times(500.0))]),
@@ -119,7 +129,7 @@ impl Row {
 
 /// The names of all groups, then of all rows.
 pub(crate) fn selectors() -> Vec<&'static str> {
-    let groups: std::collections::BTreeSet<_> = ROWS.iter().map(Row::group).collect();
+    let groups: BTreeSet<_> = ROWS.iter().map(Row::group).collect();
     groups.into_iter().chain(ROWS.iter().map(|row| row.name)).collect()
 }
 

@@ -14,7 +14,7 @@ pub(super) const LARGE: Size = Size { nodes: 100, topics: 2_000, nodes_per_topic
 pub(super) const SMALL: Size = Size { nodes: 3, topics: 20, nodes_per_topic: 3 };
 
 pub(super) async fn lookup(trial: &Trial<'_>, size: Size) -> Result<Runs> {
-    let (directory, _links) = Directory::register(trial, size).await?;
+    let directory = Directory::at_rest(trial, size).await?;
     let topics: Vec<_> = directory.topics.iter().map(|topic| (topic, Verified::default())).collect();
     let callers = lookup_clients(trial).await?.into_iter().map(|mut client| {
         let (topics, mut rng) = (&topics, trial.rng());
@@ -29,7 +29,7 @@ pub(super) async fn lookup(trial: &Trial<'_>, size: Size) -> Result<Runs> {
 
 /// Only four callers, since nsqlookupd would need seconds for one request from each of 64.
 pub(super) async fn nodes(trial: &Trial<'_>) -> Result<Runs> {
-    let (directory, _links) = Directory::register(trial, LARGE).await?;
+    let directory = Directory::at_rest(trial, LARGE).await?;
     let (directory, verified) = (&directory, &Verified::default());
     let callers = lookup_clients(trial).await?.into_iter().take(4).map(|mut client| {
         async move || {
@@ -43,7 +43,8 @@ pub(super) async fn nodes(trial: &Trial<'_>) -> Result<Runs> {
 /// Each of 64 nodes registers a new ephemeral channel and unregisters it again.
 pub(super) async fn register(trial: &Trial<'_>) -> Result<Runs> {
     let (directory, mut links) = Directory::register(trial, LARGE).await?;
-    let callers = links.iter_mut().zip(directory.first_topics()).take(CALLERS).map(|(link, topic)| {
+    let _idle: Vec<_> = links.drain(CALLERS..).map(|link| link.keep_alive(&trial.background)).collect();
+    let callers = links.iter_mut().zip(directory.first_topics()).map(|(link, topic)| {
         let (mut rng, mut registered) = (trial.rng(), None::<String>);
         async move || match registered.take() {
             Some(line) => link.command(&format!("UN{line}")).await,
@@ -59,7 +60,7 @@ pub(super) async fn register(trial: &Trial<'_>) -> Result<Runs> {
 /// One viewer opens each topic once, so that no answer can come from a cache.
 pub(super) async fn admin(trial: &Trial<'_>) -> Result<Runs> {
     const PAUSE: Duration = Duration::from_millis(10);
-    let (directory, _links) = Directory::register(trial, Size { nodes: 100, topics: 30, nodes_per_topic: 100 }).await?;
+    let directory = Directory::at_rest(trial, Size { nodes: 100, topics: 30, nodes_per_topic: 100 }).await?;
     let mut viewer = Client::connect(trial.server.addresses().admin, &trial.background).await?;
     trial
         .repeat(async || {
