@@ -6,7 +6,7 @@ use crate::{Caller, Denied};
 /// What a route or message type asks of a caller before its handler runs. Every one declares this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
-    /// Anyone. The caller has no rights there, so the handler can tell nothing that needs any.
+    /// Anyone. A caller who would not be let in elsewhere comes with no rights.
     Public,
     /// A caller who is trusted or has proved who they are. The operation still checks what it touches.
     Guarded,
@@ -36,9 +36,10 @@ impl Gate {
         peer: SocketAddr,
         _credentials: impl FnOnce() -> Credentials<'a>,
     ) -> Result<Caller, Denied> {
-        match entry {
-            Entry::Public => Ok(Caller::new(peer, Identity::Stranger)),
-            Entry::Guarded => Ok(Caller::local(peer)),
+        match (peer.ip().is_loopback(), entry) {
+            (true, _) => Ok(Caller::local(peer)),
+            (false, Entry::Public) => Ok(Caller::new(peer, Identity::Stranger)),
+            (false, Entry::Guarded) => Err(Denied::NoCredentials),
         }
     }
 }

@@ -5,6 +5,7 @@ mod http1;
 mod listener;
 mod params;
 mod routes;
+mod self_wake;
 mod tasks;
 
 pub use body::{Body, Response, json, respond, text};
@@ -12,4 +13,5 @@ pub use http1::{BodyError, Handler, Request, serve_http};
 pub use listener::{BindError, Connection, Listener, Stream};
 pub use params::{Params, ParamsError};
 pub use routes::{Found, NoRoute, Routes};
+pub use self_wake::absorbing_self_wakes;
 pub use tasks::Tasks;

@@ -1,14 +1,13 @@
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode;
-use smallvec::SmallVec;
 
 const MAX_PARAMS: usize = 1000;
 
 /// Parameters from a query string or a form body, each decoded once. Of a repeated name the first counts.
 #[derive(Debug, Default)]
 pub struct Params<'a> {
-    pairs: SmallVec<[(Cow<'a, str>, Cow<'a, str>); 12]>,
+    pairs: Vec<(Cow<'a, str>, Cow<'a, str>)>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,7 +22,7 @@ pub enum ParamsError {
 
 impl<'a> Params<'a> {
     pub fn parse(encoded: &'a [u8]) -> Result<Self, ParamsError> {
-        let mut params = Self::default();
+        let mut params = Self { pairs: Vec::with_capacity(if encoded.is_empty() { 0 } else { 12 }) };
         params.extend(encoded)?;
         Ok(params)
     }

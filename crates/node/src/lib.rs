@@ -3,13 +3,14 @@
 
 mod checkpoint;
 mod clock;
+mod log_level;
 pub mod namespaces;
 pub mod naming;
 mod node;
-mod probes;
 mod settings;
 pub mod topics;
 
 pub use clock::Clock;
+pub use log_level::LogLevel;
 pub use node::{Node, StartError, operator};
 pub use settings::{NodeSettings, parse_duration, parse_period};

@@ -12,7 +12,7 @@ use rollcall_store::{Store, StoreError};
 use tokio::sync::Notify;
 
 use crate::checkpoint::{self, Checkpointer};
-use crate::{Clock, NodeSettings};
+use crate::{Clock, LogLevel, NodeSettings};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -26,6 +26,7 @@ pub enum StartError {
 #[derive(Debug)]
 pub struct Node {
     settings: NodeSettings,
+    log_level: LogLevel,
     clock: Arc<Clock>,
     journal: Arc<Journal>,
     store: Store,
@@ -42,7 +43,11 @@ pub fn operator(caller: &Caller) -> Actor {
 
 impl Node {
     /// Without a data directory nothing is written.
-    pub async fn start(settings: NodeSettings, data_dir: Option<&Path>) -> Result<Arc<Self>, StartError> {
+    pub async fn start(
+        settings: NodeSettings,
+        data_dir: Option<&Path>,
+        log_level: LogLevel,
+    ) -> Result<Arc<Self>, StartError> {
         let store = match data_dir {
             Some(directory) => Store::open(directory).await?,
             None => Store::in_memory().await?,
@@ -56,7 +61,7 @@ impl Node {
         let running = Arc::clone(&clock);
         tasks.spawn_until_stopped(async move { running.keep_going().await });
         let (journal, stopping) = Default::default();
-        Ok(Arc::new(Self { settings, clock, journal, store, tasks, checkpoints, ran_before, stopping }))
+        Ok(Arc::new(Self { settings, log_level, clock, journal, store, tasks, checkpoints, ran_before, stopping }))
     }
 
     pub fn now(&self) -> Now {
@@ -69,6 +74,10 @@ impl Node {
 
     pub fn settings(&self) -> &NodeSettings {
         &self.settings
+    }
+
+    pub fn log_level(&self) -> &LogLevel {
+        &self.log_level
     }
 
     pub fn journal(&self) -> &Arc<Journal> {

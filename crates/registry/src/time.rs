@@ -46,6 +46,13 @@ pub struct Now {
     pub epoch_ms: u64,
 }
 
+impl Now {
+    /// The time of day of a past tick, as if there had been no stall since.
+    pub fn epoch_ms_of(self, tick: Tick) -> u64 {
+        self.epoch_ms.saturating_sub((self.tick - tick).as_millis() as u64)
+    }
+}
+
 impl Add<Duration> for Now {
     type Output = Self;
 

@@ -6,8 +6,7 @@ use rollcall_registry::services::{ClusterSettings, InstanceKey, Kind, Probe, Ser
 use rollcall_store::StoreError;
 
 use super::tables::{StoredSettings, settings_key};
-use super::{Naming, NamingError, resource};
-use crate::probes;
+use super::{Naming, NamingError, probes, resource};
 
 const MAX_CLUSTERS_WITH_SETTINGS: usize = 1000;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_registry::delivery::Subscription;
 use rollcall_registry::services::{ServiceKey, Services};
-use rollcall_registry::{Client, ClientKind, Name, Subject};
+use rollcall_registry::{Client, ClientKind, Name, Standing, Subject};
 
 use super::{Naming, NamingError, resource};
 
@@ -126,6 +126,17 @@ impl Naming {
     ) -> Result<Vec<R>, NamingError> {
         caller.require(Action::Read, resource(&ServiceKey::of(name)))?;
         Ok(self.registry.read(name, look).unwrap_or_default())
+    }
+
+    /// When the client last registered or beat, or else when it began.
+    pub fn last_heard_epoch_ms(&self, client: &Client) -> u64 {
+        let heard_in = |subject: &Subject<Services>| {
+            let own = subject.records().iter().filter(|record| record.is_owned_by(client.profile()));
+            own.filter_map(|record| if let Standing::Live { heard } = record.standing { Some(heard) } else { None })
+                .max()
+        };
+        let heard = client.published().iter().filter_map(|name| self.registry.read(name, heard_in).flatten()).max();
+        heard.map_or(client.profile().since_epoch_ms, |heard| self.node.now().epoch_ms_of(heard))
     }
 
     pub fn census(&self, caller: &Caller) -> Result<Census, NamingError> {

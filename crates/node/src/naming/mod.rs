@@ -4,12 +4,15 @@ mod administration;
 mod error;
 mod listings;
 mod overrides;
+mod probes;
 mod registration;
 mod subscriptions;
-pub(crate) mod tables;
+mod switches;
+mod tables;
 
 use std::sync::Arc;
 
+use arc_swap::ArcSwap;
 pub use error::NamingError;
 pub use listings::{Census, Page};
 use rollcall_access::Resource;
@@ -17,13 +20,15 @@ use rollcall_registry::Registry;
 use rollcall_registry::services::{Retention, ServiceKey, Services};
 use rollcall_store::StoreError;
 pub use subscriptions::{Subscribed, Wanted};
+pub use switches::Switches;
 
+use self::probes::Probes;
 use crate::Node;
-use crate::probes::Probes;
 
 pub struct Naming {
     node: Arc<Node>,
     registry: Arc<Registry<Services>>,
+    switches: Arc<ArcSwap<Switches>>,
 }
 
 impl Naming {
@@ -40,8 +45,12 @@ impl Naming {
             |doubt| Services::new(retention, doubt),
             move |chore| tables::do_chore(&housekeeper, chore),
         );
-        tables::follow(node, &registry, Probes::new(Arc::clone(node), Arc::clone(&registry)))?;
-        Ok(Arc::new(Self { node: Arc::clone(node), registry }))
+        let switches = Arc::<ArcSwap<Switches>>::default();
+        let following = Arc::clone(&switches);
+        node.store().follow(move |_, row| following.store(Arc::new(row.map(|row| row.record).unwrap_or_default())))?;
+        let naming = Arc::new(Self { node: Arc::clone(node), registry, switches });
+        tables::follow(node, &naming.registry, Probes::new(Arc::clone(&naming)))?;
+        Ok(naming)
     }
 
     pub fn node(&self) -> &Arc<Node> {

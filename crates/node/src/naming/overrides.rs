@@ -21,27 +21,19 @@ impl Naming {
         self.edit_overrides(caller, service, &[instance], |_| Ok(fields.clone())).await
     }
 
-    /// Changes the fields that are given, and keeps the rest of the override.
+    /// Edits the override of an instance that exists.
     pub async fn patch_override(
         &self,
         caller: &Caller,
         service: &ServiceKey,
         instance: InstanceKey,
-        fields: Override,
+        patch: impl Fn(Override) -> Override,
     ) -> Result<(), NamingError> {
         let (found, _) = self.find_instances(caller, service, vec![instance.clone()])?;
         if found.is_empty() {
             return Err(NamingError::NoSuchInstance(instance));
         }
-        let patch = |before: Override| {
-            let metadata = if fields.metadata.is_empty() { before.metadata } else { fields.metadata.clone() };
-            Ok(Override {
-                weight: fields.weight.or(before.weight),
-                enabled: fields.enabled.or(before.enabled),
-                metadata,
-            })
-        };
-        self.edit_overrides(caller, service, &found, patch).await
+        self.edit_overrides(caller, service, &found, |before| Ok(patch(before))).await
     }
 
     /// Edits the overriding metadata of the `chosen` instances that exist, or of all if none is chosen.

@@ -6,7 +6,7 @@ use rollcall_access::{Action, Caller, Resource};
 use rollcall_registry::delivery::{Interest, NameNotice, NameWatch, Outbox, Rendered, Subscription, SubscriptionId};
 use rollcall_registry::journal::SubjectKind;
 use rollcall_registry::services::{Dialect, Filter, ServiceKey, TooSoon, View};
-use rollcall_registry::{Address, Client, ClientKind, Name};
+use rollcall_registry::{Address, Client, ClientKind, Name, Tick};
 
 use super::{Naming, NamingError, resource};
 
@@ -23,6 +23,16 @@ pub struct Subscribed {
     pub id: SubscriptionId,
     /// False if the client had this very subscription already.
     pub is_new: bool,
+}
+
+impl Subscribed {
+    /// Notes the list that the reply carries, and has the newest one pushed at `repeat_at` whether or not it differs.
+    pub fn answered_with<T>(self, view: &View, outbox: &mut Outbox<T>, repeat_at: Tick) {
+        if self.is_new {
+            outbox.assume_held(self.id, view.revision);
+        }
+        outbox.repeat_at(self.id, repeat_at);
+    }
 }
 
 impl Naming {
@@ -51,8 +61,16 @@ impl Naming {
     }
 
     /// The client that stands for a subscriber without a connection. See [`rollcall_registry::Registry::client_or`].
-    pub fn lease_client(&self, address: &Address, agent: &str) -> Arc<Client> {
-        self.registry.address_client(ClientKind::Lease, address, agent, self.node.now())
+    /// It has to subscribe to `service` next, since it ends only by giving up what it holds.
+    pub fn lease_client(
+        &self,
+        caller: &Caller,
+        service: &ServiceKey,
+        address: &Address,
+        agent: &str,
+    ) -> Result<Arc<Client>, NamingError> {
+        caller.require(Action::Read, resource(service))?;
+        Ok(self.registry.address_client(ClientKind::Lease, address, agent, self.node.now()))
     }
 
     /// Gives the client its one subscription to the service, in place of any other that it has in `outbox`.

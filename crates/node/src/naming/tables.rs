@@ -9,17 +9,17 @@ use rollcall_registry::{Address, Registry};
 use rollcall_store::{Key, Outcome, Record, StoreError, Table, Transaction};
 use serde::{Deserialize, Serialize};
 
+use super::probes::Probes;
 use crate::Node;
-use crate::probes::Probes;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredSettings(pub(crate) Settings);
+pub(super) struct StoredSettings(pub(super) Settings);
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredInstance(pub(crate) Instance);
+pub(super) struct StoredInstance(pub(super) Instance);
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredOverride(pub(crate) Override);
+pub(super) struct StoredOverride(pub(super) Override);
 
 impl Record for StoredSettings {
     const TABLE: Table = Table::new("service-settings");
@@ -33,15 +33,15 @@ impl Record for StoredOverride {
     const TABLE: Table = Table::new("overrides");
 }
 
-pub(crate) fn settings_key(service: &ServiceKey) -> Key {
+pub(super) fn settings_key(service: &ServiceKey) -> Key {
     Key::of([service.namespace(), service.group(), service.name()])
 }
 
-pub(crate) fn instance_key(service: &ServiceKey, address: &Address) -> Key {
+pub(super) fn instance_key(service: &ServiceKey, address: &Address) -> Key {
     settings_key(service).text(&address.host).text(&address.port.to_string())
 }
 
-pub(crate) fn override_key(service: &ServiceKey, instance: &InstanceKey) -> Key {
+pub(super) fn override_key(service: &ServiceKey, instance: &InstanceKey) -> Key {
     instance_key(service, &instance.address).text(&instance.cluster)
 }
 

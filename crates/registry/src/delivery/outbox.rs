@@ -30,6 +30,16 @@ pub enum Rendered<M> {
     Nothing,
 }
 
+impl<M> Rendered<M> {
+    pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Rendered<N> {
+        match self {
+            Self::Message(revision, message) => Rendered::Message(revision, convert(message)),
+            Self::Later(at) => Rendered::Later(at),
+            Self::Nothing => Rendered::Nothing,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct RetryPolicy {
     /// Counted from [`Outbox::written`].
@@ -125,6 +135,10 @@ impl<T> Outbox<T> {
         Some(slot.target)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
     pub fn target_mut(&mut self, id: SubscriptionId) -> Option<&mut T> {
         self.slots.get_mut(&id).map(|slot| &mut slot.target)
     }
@@ -151,12 +165,12 @@ impl<T> Outbox<T> {
         self.timers.first().map_or(Tick::NEVER, |(at, ..)| *at)
     }
 
-    /// The next push to write. With none, `waker` is woken when a subscription turns stale.
+    /// The next push to write. `render` is told the id that it will have. With none, `waker` is woken when a subscription turns stale.
     pub fn next<M>(
         &mut self,
         now: Now,
         waker: &Waker,
-        mut render: impl FnMut(&Subscription, &mut T) -> Rendered<M>,
+        mut render: impl FnMut(&Subscription, &mut T, PushId) -> Rendered<M>,
     ) -> Option<(PushId, M)> {
         self.fire_timers(now);
         self.mailbox.collect(waker, &mut self.ready);
@@ -166,7 +180,7 @@ impl<T> Outbox<T> {
                 continue;
             }
             let round = slot.subscription.take_mark();
-            match render(&slot.subscription, &mut slot.target) {
+            match render(&slot.subscription, &mut slot.target, self.last_push + 1) {
                 Rendered::Message(revision, _) if !slot.repeat && slot.held == Some(revision.digest) => {
                     slot.subscription.holds(revision.version);
                 }

@@ -47,7 +47,7 @@ impl Rig {
 
     /// The id and content of the next push, which is not written yet.
     fn pull(&mut self) -> Option<(PushId, u64)> {
-        self.outbox.next(self.now, Waker::noop(), |_, ()| Rendered::Message(self.revision, self.revision.digest))
+        self.outbox.next(self.now, Waker::noop(), |_, (), _| Rendered::Message(self.revision, self.revision.digest))
     }
 
     fn send(&mut self) -> Option<(PushId, u64)> {
@@ -162,7 +162,7 @@ fn a_round_is_one_journal_entry() {
 fn notices(rig: &mut Rig, watch: &NameWatch, doubt_until: Option<Tick>) -> Vec<NameNotice> {
     rig.subscription.mark_stale();
     let next = || {
-        let render = |subscription: &Subscription, _: &mut ()| {
+        let render = |subscription: &Subscription, _: &mut (), _| {
             watch.render(subscription, 2, doubt_until, |name| &**name != "hidden")
         };
         let (id, notice) = rig.outbox.next(rig.now, Waker::noop(), render)?;

@@ -24,6 +24,7 @@ pub enum SubjectKind {
     Namespace,
     Client,
     User,
+    Server,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -106,6 +106,10 @@ impl Client {
         sorted(self.holdings().subscribed.keys())
     }
 
+    pub fn subscribes_to(&self, name: &str) -> bool {
+        self.holdings().subscribed.contains_key(name)
+    }
+
     pub(super) fn holdings(&self) -> MutexGuard<'_, Holdings> {
         self.holdings.lock()
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use compact_str::{CompactString, format_compact};
 
 use super::state::HeldOverride;
-use super::{Instance, InstanceKey, Kind, LeaseTimings, Override, ServiceKey, Services, Settings};
+use super::{Instance, InstanceKey, Kind, Override, ServiceKey, Services, Settings};
 use crate::journal::{Actor, Cause, Event};
 use crate::{Address, Client, ClientError, ClientKind, Edit, Now, Profile, Registry, Tick};
 
@@ -14,8 +14,6 @@ pub enum RegisterError {
     // Operators search for this sentence, which is Nacos's.
     #[error("Current service {} is {is} service, can't register {asked} instance.", .service.grouped())]
     WrongKind { service: ServiceKey, is: Kind, asked: Kind },
-    #[error("the heartbeat interval must not be longer than the heartbeat timeout or the delete timeout")]
-    Timings,
     #[error(transparent)]
     Client(#[from] ClientError),
 }
@@ -51,9 +49,6 @@ impl Registry<Services> {
 
     /// Registers an instance that lives by heartbeats, in place of its address's earlier one.
     pub fn register_lease(&self, service: &ServiceKey, instance: Instance, now: Now) -> Result<(), RegisterError> {
-        if !LeaseTimings::of(&instance.metadata).can_be_kept() {
-            return Err(RegisterError::Timings);
-        }
         self.edit(service.full(), now, |edit| {
             edit.expect_kind(Kind::Ephemeral)?;
             let address = instance.address.clone();

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use compact_str::CompactString;
 use foldhash::quality::FixedState;
 
-use super::{Instance, Kind, Service, ServiceKey, Services};
+use super::{Instance, InstanceKey, Kind, Service, ServiceKey, Services};
 use crate::delivery::Revision;
 use crate::{Edit, Now, Record, Registry, Subject, Tick};
 
@@ -137,6 +137,10 @@ impl Subject<Services> {
     /// Every instance with its override, disabled ones included, in a stable order. Equal ones show once.
     pub fn hosts(&self) -> Vec<Host<'_>> {
         self.state.hosts(self.records(), |_| true)
+    }
+
+    pub fn host(&self, key: &InstanceKey) -> Option<Host<'_>> {
+        self.state.hosts(self.records_at(&key.address), |instance| instance.cluster == key.cluster).into_iter().next()
     }
 }
 

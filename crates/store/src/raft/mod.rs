@@ -34,7 +34,8 @@ pub(crate) type SnapshotMeta = alias::SnapshotMetaOf<Types>;
 pub(crate) type StoredMembership = alias::StoredMembershipOf<Types>;
 type LogId = alias::LogIdOf<Types>;
 type Membership = alias::MembershipOf<Types>;
-type Vote = alias::VoteOf<Types>;
+/// Not `alias::VoteOf`: a `From` impl for that projection would clash with blanket impls in the crates above.
+type Vote = openraft::Vote<openraft::impls::leader_id_adv::LeaderId<u64, u64>>;
 
 /// The transactions that share a log entry, and so a sync. Each succeeds or conflicts on its own.
 #[derive(Clone)]

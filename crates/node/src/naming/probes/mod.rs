@@ -4,26 +4,24 @@ mod checks;
 
 use std::sync::Arc;
 
-pub(crate) use checks::check_settings;
+pub(super) use checks::check_settings;
 use checks::{Failure, check};
 use foldhash::HashMap;
+use rollcall_registry::Address;
 use rollcall_registry::journal::{Actor, Event, SubjectKind};
-use rollcall_registry::services::{ClusterSettings, InstanceKey, Probe, ServiceKey, Services};
-use rollcall_registry::{Address, Registry};
+use rollcall_registry::services::{ClusterSettings, InstanceKey, Probe, ServiceKey};
 use rollcall_store::{Store, StoreError};
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::sleep;
 
-use crate::Node;
-use crate::naming::tables::{StoredInstance, instance_key};
+use super::Naming;
+use super::tables::{StoredInstance, instance_key};
 
 const MAX_CONCURRENT_PROBES: usize = 256;
-/// This many results in a row change an instance's health, unless the failure is one that leaves no doubt.
-const RESULTS_TO_FLIP: u32 = 3;
 
 /// Keeps one small task for each persistent instance.
-pub(crate) struct Probes {
+pub(super) struct Probes {
     prober: Arc<Prober>,
     runtime: Handle,
     /// Dropping a sender ends its task.
@@ -31,19 +29,18 @@ pub(crate) struct Probes {
 }
 
 struct Prober {
-    node: Arc<Node>,
-    registry: Arc<Registry<Services>>,
+    naming: Arc<Naming>,
     turns: Semaphore,
 }
 
 impl Probes {
-    pub(crate) fn new(node: Arc<Node>, registry: Arc<Registry<Services>>) -> Self {
-        let prober = Arc::new(Prober { node, registry, turns: Semaphore::new(MAX_CONCURRENT_PROBES) });
+    pub(super) fn new(naming: Arc<Naming>) -> Self {
+        let prober = Arc::new(Prober { naming, turns: Semaphore::new(MAX_CONCURRENT_PROBES) });
         Self { prober, runtime: Handle::current(), running: HashMap::default() }
     }
 
     /// Starts or ends the probing of an instance. Its task also ends when the node stops. Any thread may call this.
-    pub(crate) fn keep(&mut self, service: ServiceKey, address: Address, exists: bool) {
+    pub(super) fn keep(&mut self, service: ServiceKey, address: Address, exists: bool) {
         if !exists {
             self.running.remove(&(service, address));
             return;
@@ -51,7 +48,7 @@ impl Probes {
         self.running.entry((service.clone(), address.clone())).or_insert_with(|| {
             let ((keep, removed), prober) = (oneshot::channel(), Arc::clone(&self.prober));
             let _entered = self.runtime.enter();
-            self.prober.node.tasks().spawn_until_stopped(async move {
+            self.prober.naming.node.tasks().spawn_until_stopped(async move {
                 tokio::select! {
                     () = prober.watch(&service, &address) => {}
                     _ = removed => {}
@@ -64,7 +61,7 @@ impl Probes {
 
 impl Prober {
     async fn watch(&self, service: &ServiceKey, address: &Address) {
-        let interval = self.node.settings().probe_interval;
+        let interval = self.naming.node.settings().probe_interval;
         // Spreads the instances over the interval, and gives a new one time to start listening.
         sleep(interval.mul_f64(fastrand::f64())).await;
         let mut streak = 0;
@@ -79,11 +76,11 @@ impl Prober {
     }
 
     fn target(&self, service: &ServiceKey, address: &Address) -> Option<(InstanceKey, bool, ClusterSettings)> {
-        let found = self.registry.read(service.full(), |subject| {
+        let found = self.naming.registry.read(service.full(), |subject| {
             let instance = &subject.records_at(address).first()?.item;
             Some((instance.key(), instance.healthy, subject.state.cluster(&instance.cluster)))
         });
-        found.flatten().filter(|(.., cluster)| cluster.probe != Probe::None)
+        found.flatten().filter(|(.., cluster)| cluster.probe != Probe::None && self.naming.switches().probes)
     }
 
     /// `streak` counts the results in a row that contradict the instance's health. Returns the new count.
@@ -95,26 +92,27 @@ impl Prober {
     ) -> u32 {
         let port = if cluster.use_instance_port { instance.address.port } else { cluster.check_port };
         let turn = self.turns.acquire().await;
-        let outcome = check(&cluster.probe, &instance.address.host, port, self.node.settings().outbound).await;
+        let outcome = check(&cluster.probe, &instance.address.host, port, self.naming.node.settings().outbound).await;
         drop(turn);
+        let needed = self.naming.switches().results_to_flip;
         let reason = match outcome {
             Err(Failure::OurOwn) => return streak,
             _ if outcome.is_ok() == healthy => return 0,
             Err(Failure::Certain(reason)) => format!("the {:?} probe failed: {reason}", cluster.probe),
-            _ if streak + 1 < RESULTS_TO_FLIP => return streak + 1,
-            Err(Failure::Possible(reason)) => format!("{RESULTS_TO_FLIP} {:?} probes failed: {reason}", cluster.probe),
-            Ok(()) => format!("{RESULTS_TO_FLIP} {:?} probes passed", cluster.probe),
+            _ if streak + 1 < needed => return streak + 1,
+            Err(Failure::Possible(reason)) => format!("{needed} {:?} probes failed: {reason}", cluster.probe),
+            Ok(()) => format!("{needed} {:?} probes passed", cluster.probe),
         };
         // The operator may have changed or stopped the probe meanwhile.
         if self.target(service, &instance.address).is_none_or(|(.., current)| current != cluster) {
             return 0;
         }
-        match store_health(self.node.store(), service, &instance, !healthy).await {
+        match store_health(self.naming.node.store(), service, &instance, !healthy).await {
             Ok(changed) => {
                 if changed {
                     let event = Event::health(&instance.address, !healthy, &reason);
-                    self.node.journal().record(
-                        self.node.now(),
+                    self.naming.node.journal().record(
+                        self.naming.node.now(),
                         SubjectKind::Service,
                         service.full(),
                         Actor::Server,
@@ -129,7 +127,7 @@ impl Prober {
 }
 
 /// Returns whether the persistent instance is there and had the other health.
-pub(crate) async fn store_health(
+pub(super) async fn store_health(
     store: &Store,
     service: &ServiceKey,
     key: &InstanceKey,

@@ -1,0 +1,70 @@
+//! One unary call, from its stream to its reply.
+
+use std::future::poll_fn;
+use std::sync::atomic::AtomicUsize;
+
+use h2::RecvStream;
+use h2::server::SendResponse;
+
+use super::envelope::{Message, Payload, seal};
+use super::framing::{self, Inflow, Status};
+use super::handshake::{HEALTH_CHECK, SERVER_CHECK};
+use super::operation::{Call, Failure, Operation, Outcome, operations};
+use super::session::Session;
+use crate::json::Object;
+use crate::{Nacos, credentials};
+
+pub(super) async fn answer(
+    nacos: &Nacos,
+    session: &Session,
+    pending: &AtomicUsize,
+    body: RecvStream,
+    respond: SendResponse<Message>,
+) {
+    let mut inflow = Inflow::new(body, pending);
+    let message = poll_fn(|context| inflow.poll_message(context)).await;
+    let replied = match message.and_then(|message| Payload::read(message.ok_or(Status::CUT_SHORT)?)) {
+        Ok(payload) => reply_to(nacos, session, &payload).await,
+        Err(status) => Err(status),
+    };
+    match replied {
+        Ok(message) => framing::reply(respond, message),
+        Err(status) => return framing::refuse(respond, status),
+    }
+    // Dropping a stream that the client has not ended yet would reset it, which some clients take for a failure.
+    while let Ok(Some(_)) = poll_fn(|context| inflow.poll_message(context)).await {}
+}
+
+async fn reply_to(nacos: &Nacos, session: &Session, payload: &Payload) -> Result<Message, Status> {
+    let failed = |code: i32, message: String| {
+        Object::starting_with(r#""resultCode":500,"success":false"#)
+            .member("errorCode", &code)
+            .member("message", &message)
+    };
+    let Some(operation) = operations().find(|operation| operation.request.as_bytes() == payload.kind()) else {
+        let kind: String = String::from_utf8_lossy(payload.kind()).chars().take(100).collect();
+        return Ok(seal("ErrorResponse", failed(302, format!("unknown request type '{kind}'")).end()));
+    };
+    match run(operation, nacos, session, payload).await {
+        Ok(reply) => Ok(seal(operation.reply, reply)),
+        Err(Failure::Typed(code, message)) => {
+            Ok(seal(operation.reply, failed(code, message).raw(operation.refusal_members).end()))
+        }
+        Err(Failure::Error(code, message)) => Ok(seal("ErrorResponse", failed(code, message).end())),
+        Err(Failure::Status(status)) => Err(status),
+    }
+}
+
+async fn run(operation: &Operation, nacos: &Nacos, session: &Session, payload: &Payload) -> Outcome {
+    session.heard(nacos.node().now().tick);
+    if operation.request != SERVER_CHECK && !session.await_setup().await {
+        // Go and Python take error 301 on a health check for healthy, and would never register again.
+        return Err(match operation.request {
+            HEALTH_CHECK => Failure::Status(Status::RECONNECT),
+            _ => Failure::Error(301, "Connection is unregistered.".into()),
+        });
+    }
+    let offered = || credentials::offered(|name| payload.header(name));
+    let caller = nacos.gate.admit(operation.entry, session.peer, offered).await?;
+    (operation.handle)(Call { nacos, session, caller, payload }).await
+}

@@ -1,0 +1,152 @@
+//! gRPC over HTTP/2: length-prefixed messages, and a status at the end.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, ready};
+
+use bytes::{Buf, Bytes, BytesMut};
+use h2::server::SendResponse;
+use h2::{RecvStream, SendStream};
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderName, HeaderValue, Response};
+
+use super::envelope::Message;
+
+pub(super) const PREFIX_BYTES: usize = 5;
+/// As in Nacos.
+const MAX_MESSAGE_BYTES: usize = 10 * 1024 * 1024;
+/// What all the unfinished messages of one connection may announce.
+const MAX_PENDING_BYTES: usize = 4 * MAX_MESSAGE_BYTES;
+
+const GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
+const GRPC_MESSAGE: HeaderName = HeaderName::from_static("grpc-message");
+
+/// A failure below the level of Nacos's own error replies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Status {
+    code: &'static str,
+    message: &'static str,
+}
+
+impl Status {
+    pub(super) const CANCELLED: Self = Self { code: "1", message: "the stream was reset" };
+    pub(super) const TOO_LARGE: Self = Self { code: "8", message: "the message is larger than the limit of 10 MiB" };
+    pub(super) const TOO_MUCH: Self = Self { code: "8", message: "more than 40 MiB of requests are under way" };
+    pub(super) const NO_SUCH_METHOD: Self = Self { code: "12", message: "no such method" };
+    pub(super) const COMPRESSED: Self = Self { code: "12", message: "compressed messages are not supported" };
+    pub(super) const CUT_SHORT: Self = Self { code: "13", message: "the message is missing or shorter than announced" };
+    pub(super) const NOT_A_PAYLOAD: Self = Self { code: "13", message: "the message is not a Nacos payload" };
+    pub(super) const RECONNECT: Self = Self { code: "14", message: "this connection is not in service; connect again" };
+
+    fn headers(self) -> [(HeaderName, HeaderValue); 2] {
+        [(GRPC_STATUS, HeaderValue::from_static(self.code)), (GRPC_MESSAGE, HeaderValue::from_static(self.message))]
+    }
+}
+
+// Sending fails only if the client has reset the stream, and then nobody is left to tell.
+
+pub(super) fn start_reply(respond: &mut SendResponse<Message>) -> Option<SendStream<Message>> {
+    respond.send_response(grpc_response(), false).ok()
+}
+
+pub(super) fn reply(mut respond: SendResponse<Message>, message: Message) {
+    if let Some(mut stream) = start_reply(&mut respond) {
+        let mut trailers = HeaderMap::with_capacity(1);
+        trailers.insert(GRPC_STATUS, const { HeaderValue::from_static("0") });
+        stream.send_data(message, false).and_then(|()| stream.send_trailers(trailers)).ok();
+    }
+}
+
+pub(super) fn refuse(mut respond: SendResponse<Message>, status: Status) {
+    let mut response = grpc_response();
+    response.headers_mut().extend(status.headers());
+    respond.send_response(response, true).ok();
+}
+
+pub(super) fn abort(mut stream: SendStream<Message>, status: Status) {
+    stream.send_trailers(HeaderMap::from_iter(status.headers())).ok();
+}
+
+fn grpc_response() -> Response<()> {
+    let mut response = Response::new(());
+    response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static("application/grpc") });
+    response
+}
+
+/// Takes the messages off one stream.
+pub(super) struct Inflow<'a> {
+    stream: RecvStream,
+    /// What has arrived and is not looked at yet. A message that lies whole in it is not copied.
+    unread: Bytes,
+    /// The start of a message that came in parts, with its prefix.
+    partial: BytesMut,
+    /// The connection's announced bytes, and this stream's share of them.
+    pending: &'a AtomicUsize,
+    share: usize,
+}
+
+impl<'a> Inflow<'a> {
+    pub(super) fn new(stream: RecvStream, pending: &'a AtomicUsize) -> Self {
+        Self { stream, unread: Bytes::new(), partial: BytesMut::new(), pending, share: 0 }
+    }
+
+    /// `None` when the stream has ended between two messages.
+    pub(super) fn poll_message(&mut self, context: &mut Context<'_>) -> Poll<Result<Option<Bytes>, Status>> {
+        loop {
+            if let Some(message) = self.take_message()? {
+                return Poll::Ready(Ok(Some(message)));
+            }
+            self.unread = match ready!(self.stream.poll_data(context)) {
+                Some(data) => data.map_err(|_| Status::CANCELLED)?,
+                None => return Poll::Ready(if self.partial.is_empty() { Ok(None) } else { Err(Status::CUT_SHORT) }),
+            };
+            self.stream.flow_control().release_capacity(self.unread.len()).ok();
+        }
+    }
+
+    /// Returns `None` only when it has used up `unread`.
+    fn take_message(&mut self) -> Result<Option<Bytes>, Status> {
+        if self.partial.is_empty()
+            && let Some(length) = framed_length(&self.unread)?.filter(|&length| length <= self.unread.len())
+        {
+            let mut message = self.unread.split_to(length);
+            message.advance(PREFIX_BYTES);
+            return Ok(Some(message));
+        }
+        self.gather(PREFIX_BYTES);
+        let Some(length) = framed_length(&self.partial)? else { return Ok(None) };
+        if self.share == 0 {
+            self.share = length;
+            if self.pending.fetch_add(length, Relaxed) + length > MAX_PENDING_BYTES {
+                return Err(Status::TOO_MUCH);
+            }
+        }
+        self.gather(length);
+        if self.partial.len() < length {
+            return Ok(None);
+        }
+        self.pending.fetch_sub(std::mem::take(&mut self.share), Relaxed);
+        Ok(Some(std::mem::take(&mut self.partial).freeze().slice(PREFIX_BYTES..)))
+    }
+
+    fn gather(&mut self, up_to: usize) {
+        let wanted = up_to.saturating_sub(self.partial.len()).min(self.unread.len());
+        self.partial.extend_from_slice(&self.unread.split_to(wanted));
+    }
+}
+
+impl Drop for Inflow<'_> {
+    fn drop(&mut self) {
+        self.pending.fetch_sub(self.share, Relaxed);
+    }
+}
+
+/// The length of the message that `bytes` starts with, prefix included.
+fn framed_length(bytes: &[u8]) -> Result<Option<usize>, Status> {
+    let Some(&[compressed, length @ ..]) = bytes.first_chunk::<PREFIX_BYTES>() else { return Ok(None) };
+    match (compressed, u32::from_be_bytes(length) as usize) {
+        (0, length @ ..=MAX_MESSAGE_BYTES) => Ok(Some(PREFIX_BYTES + length)),
+        (0, _) => Err(Status::TOO_LARGE),
+        _ => Err(Status::COMPRESSED),
+    }
+}

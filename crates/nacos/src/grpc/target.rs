@@ -1,0 +1,37 @@
+//! The kinds of subscription that a connection can hold, and the push that each one makes.
+
+use rollcall_access::Caller;
+use rollcall_registry::delivery::{NameNotice, PushId, Rendered, Subscription};
+use rollcall_registry::services::{ServiceKey, View};
+
+use super::envelope::{Message, seal};
+use super::fuzzy::FuzzyWatch;
+use super::session::server_request;
+use crate::Nacos;
+use crate::naming::{HOSTS, Spelling, fuzzy, service_info};
+
+pub(crate) enum Target {
+    Service { caller: Caller, service: ServiceKey },
+    ServiceNames(Box<FuzzyWatch>),
+}
+
+impl Target {
+    /// `id` is the id that the push will have.
+    pub(super) fn render(&self, nacos: &Nacos, subscription: &Subscription, id: PushId) -> Rendered<Message> {
+        match self {
+            Self::Service { caller, service } => {
+                nacos.naming.render(caller, service, subscription, &HOSTS).map(|view: View| {
+                    let request = server_request(id, "naming").open("serviceInfo");
+                    seal(
+                        "NotifySubscriberRequest",
+                        service_info(request, service, Spelling::Bare, &subscription.interest().filter, view),
+                    )
+                })
+            }
+            Self::ServiceNames(watch) => {
+                let rendered = nacos.naming.render_watch(&watch.caller, &watch.names, subscription, fuzzy::BATCH_SIZE);
+                rendered.map(|notice: NameNotice| watch.message(&fuzzy::WORDING, notice, id))
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The Nacos front: gRPC, HTTP v1 to v3 and UDP push. It translates, and holds no rule of the registry.
+
+mod credentials;
+mod grpc;
+mod http;
+mod json;
+mod naming;
+mod refusal;
+mod server;
+mod settings;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use compact_str::CompactString;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use rollcall_access::Gate;
+use rollcall_net::{Listener, Tasks, serve_http};
+use rollcall_node::Node;
+use rollcall_node::namespaces::Namespaces;
+use rollcall_node::naming::Naming;
+pub use settings::NacosSettings;
+
+use crate::grpc::session::Session;
+use crate::http::HttpFront;
+use crate::naming::udp::UdpPush;
+
+/// What clients say about themselves is kept up to this many characters.
+const MAX_DESCRIPTION_CHARS: usize = 256;
+
+/// Where this server is.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub bind: IpAddr,
+    /// The host and HTTP port that it gives out as its own.
+    pub host: String,
+    pub port: u16,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { host, port, .. } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
+/// What the ports of the Nacos front share.
+pub struct Nacos {
+    settings: NacosSettings,
+    location: Location,
+    gate: Arc<Gate>,
+    naming: Arc<Naming>,
+    namespaces: Namespaces,
+    udp: UdpPush,
+    /// The open gRPC connections. Locked when one opens or closes, and for listings.
+    sessions: Mutex<HashMap<Arc<str>, Arc<Session>>>,
+    tasks: Tasks,
+}
+
+impl Nacos {
+    /// Whatever the front runs ends when `tasks` stop.
+    pub fn new(
+        settings: NacosSettings,
+        location: Location,
+        gate: Arc<Gate>,
+        naming: Arc<Naming>,
+        tasks: Tasks,
+    ) -> Arc<Self> {
+        let namespaces = Namespaces::new(Arc::clone(naming.node()));
+        let udp = UdpPush::new(naming.node());
+        Arc::new(Self { settings, location, gate, naming, namespaces, udp, sessions: Mutex::default(), tasks })
+    }
+
+    pub fn serve_grpc(self: &Arc<Self>, listener: Listener) {
+        let nacos = Arc::clone(self);
+        listener.serve(&self.tasks, move |connection| {
+            grpc::converse(Arc::clone(&nacos), connection, nacos.tasks.stopping())
+        });
+    }
+
+    /// Also opens the socket for UDP push, on a port that the system picks.
+    pub fn serve_http(self: &Arc<Self>, listener: Listener) -> io::Result<()> {
+        UdpPush::start(self)?;
+        serve_http(listener, &self.tasks, Arc::new(HttpFront::new(Arc::clone(self))?));
+        Ok(())
+    }
+
+    fn node(&self) -> &Arc<Node> {
+        self.naming.node()
+    }
+}
+
+fn clipped(description: &str) -> CompactString {
+    description.chars().take(MAX_DESCRIPTION_CHARS).collect()
+}

@@ -1,0 +1,90 @@
+//! Which ports to listen on, and binding them all before anything is served.
+
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+
+use rollcall_net::{BindError, Listener};
+
+/// The SDKs find the gRPC port by adding this to the HTTP port.
+const GRPC_PORT_OFFSET: u16 = 1000;
+const NACOS_HTTP: &str = "Nacos HTTP";
+const NACOS_GRPC: &str = "Nacos gRPC";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Port {
+    Off,
+    /// Zero for any free one.
+    Number(u16),
+}
+
+impl FromStr for Port {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.eq_ignore_ascii_case("off") {
+            return Ok(Self::Off);
+        }
+        text.parse().map(Self::Number).map_err(|_| "a port is a number up to 65535, 0 for any free one, or off")
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Ports (a number, 0 for any free one, or off)")]
+pub(crate) struct PortSettings {
+    /// Nacos HTTP, the port that SDKs are given
+    #[arg(long, default_value = "8848", value_name = "PORT")]
+    pub(crate) nacos_port: Port,
+
+    /// Nacos gRPC [default: the Nacos port plus 1000, where SDKs look for it]
+    #[arg(long, value_name = "PORT")]
+    pub(crate) grpc_port: Option<Port>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PortError {
+    #[error("{cause}; `--{flag}` moves that port or turns it off")]
+    Bind { cause: BindError, flag: &'static str },
+    #[error("the Nacos port {0} leaves no room for gRPC 1000 above it; choose a lower one, or set `--grpc-port`")]
+    NoRoomForGrpc(u16),
+}
+
+pub(crate) struct Listeners {
+    pub(crate) nacos_http: Option<Listener>,
+    pub(crate) nacos_grpc: Option<Listener>,
+}
+
+impl Listeners {
+    pub(crate) fn bind(address: IpAddr, ports: &PortSettings) -> Result<Self, PortError> {
+        let (nacos_http, nacos_grpc) = bind_nacos(address, ports)?;
+        Ok(Self { nacos_http, nacos_grpc })
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Listener> {
+        [&self.nacos_http, &self.nacos_grpc].into_iter().flatten()
+    }
+}
+
+fn bind(purpose: &'static str, flag: &'static str, address: IpAddr, port: Port) -> Result<Option<Listener>, PortError> {
+    let Port::Number(port) = port else { return Ok(None) };
+    Listener::bind(purpose, SocketAddr::new(address, port)).map(Some).map_err(|cause| PortError::Bind { cause, flag })
+}
+
+/// Asked for any free port, this looks for a free pair.
+fn bind_nacos(address: IpAddr, ports: &PortSettings) -> Result<(Option<Listener>, Option<Listener>), PortError> {
+    let mut attempts = if (ports.nacos_port, ports.grpc_port) == (Port::Number(0), None) { 100 } else { 1 };
+    loop {
+        let http = bind(NACOS_HTTP, "nacos-port", address, ports.nacos_port)?;
+        let grpc_port = match (ports.grpc_port, http.as_ref().map(|http| http.address().port())) {
+            (Some(port), _) => Ok(port),
+            (None, Some(http)) => {
+                http.checked_add(GRPC_PORT_OFFSET).map(Port::Number).ok_or(PortError::NoRoomForGrpc(http))
+            }
+            (None, None) => Ok(Port::Off),
+        };
+        let grpc = grpc_port.and_then(|port| bind(NACOS_GRPC, "grpc-port", address, port));
+        attempts -= 1;
+        if grpc.is_ok() || attempts == 0 {
+            return Ok((http, grpc?));
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Starts the parts of the server, and stops them in order.
+
+use std::io;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rollcall_access::Gate;
+use rollcall_nacos::{Location, Nacos};
+use rollcall_net::Tasks;
+use rollcall_node::naming::Naming;
+use rollcall_node::{LogLevel, Node, StartError};
+use rollcall_store::StoreError;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::timeout;
+
+use crate::logging;
+use crate::ports::{Listeners, PortError};
+use crate::settings::Settings;
+
+/// The two together stay below the 20 s within which the server promises to stop.
+const TIME_FOR_REQUESTS: Duration = Duration::from_secs(5);
+const TIME_FOR_THE_DISK: Duration = Duration::from_secs(14);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ServeError {
+    #[error("{0} is not a loopback address, and this release has no access control")]
+    NotLoopback(IpAddr),
+    #[error(transparent)]
+    Port(#[from] PortError),
+    #[error(transparent)]
+    Start(#[from] StartError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("cannot start: {0}")]
+    System(#[from] io::Error),
+    #[error("the disk did not finish in time; acknowledged writes are safe, but the checkpoint may be behind")]
+    SlowDisk,
+}
+
+/// Serves until SIGTERM or Ctrl-C.
+pub(crate) fn run(settings: Settings) -> Result<(), ServeError> {
+    let log_level = logging::start(settings.log);
+    // Each client holds a descriptor, and the usual soft limit is 1024.
+    let descriptors = rlimit::increase_nofile_limit(u64::MAX)?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), descriptors, "Rollcall is starting");
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let outcome = runtime.block_on(serve(settings, log_level));
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(settings: Settings, log_level: LogLevel) -> Result<(), ServeError> {
+    if !settings.bind.is_loopback() {
+        return Err(ServeError::NotLoopback(settings.bind));
+    }
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let node = Node::start(settings.node.clone(), settings.data_dir.as_deref(), log_level).await?;
+    let fronts = Tasks::default();
+    let started = start_fronts(&settings, &node, &fronts);
+    if started.is_ok() {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+    }
+    node.begin_stopping();
+    if timeout(TIME_FOR_REQUESTS, fronts.stop()).await.is_err() {
+        tracing::warn!("some requests were still under way, and are dropped");
+    }
+    timeout(TIME_FOR_THE_DISK, node.stop()).await.map_err(|_| ServeError::SlowDisk)?;
+    started
+}
+
+fn start_fronts(settings: &Settings, node: &Arc<Node>, fronts: &Tasks) -> Result<(), ServeError> {
+    let listeners = Listeners::bind(settings.bind, &settings.ports)?;
+    let addresses: Vec<_> = listeners.iter().map(|listener| (listener.purpose(), listener.address())).collect();
+    let Listeners { nacos_http, nacos_grpc } = listeners;
+    let gate = Arc::new(Gate::default());
+
+    if let Some(first) = nacos_http.as_ref().or(nacos_grpc.as_ref()) {
+        let location = Location { bind: settings.bind, host: settings.advertised_host(), port: first.address().port() };
+        let nacos = Nacos::new(settings.nacos.clone(), location, gate, Naming::start(node)?, fronts.clone());
+        nacos_http.map(|listener| nacos.serve_http(listener)).transpose()?;
+        nacos_grpc.into_iter().for_each(|listener| nacos.serve_grpc(listener));
+    }
+
+    for (serves, address) in addresses {
+        tracing::info!(serves, %address, "listening");
+    }
+    match &settings.data_dir {
+        Some(directory) => tracing::info!(data_dir = %directory.display(), "ready"),
+        None => tracing::info!("ready"),
+    }
+    Ok(())
+}
