@@ -1,7 +1,9 @@
 use std::ffi::OsString;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
+use crate::drop_in::{Program, Translation};
 use crate::settings::{Settings, sources};
 
 const SERVE: &str = "serve";
@@ -23,14 +25,33 @@ pub(crate) enum Command {
 /// Exits with a message if the command line, a variable or the settings file is wrong.
 pub(crate) fn parse() -> Command {
     let mut args: Vec<OsString> = std::env::args_os().collect();
+    let named = args.iter().take(2).enumerate().find_map(|(place, word)| Some((place, Program::named(word)?)));
+    if let Some((place, program)) = named {
+        return Command::Serve(drop_in(program, &args[place + 1..]).unwrap_or_else(|error| error.exit()));
+    }
     let is_about_the_program = |first: &OsString| ["-h", "--help", "-V", "--version"].iter().any(|flag| first == flag);
     if args.get(1).is_none_or(|first| first.as_encoded_bytes().starts_with(b"-") && !is_about_the_program(first)) {
         args.insert(args.len().min(1), SERVE.into());
     }
-    let mut command = Command::command();
+    Command::from_arg_matches(&matches(args)).unwrap_or_else(|error| error.exit())
+}
+
+fn matches(args: Vec<OsString>) -> ArgMatches {
+    let mut command = Command::command().subcommands(Program::ALL.map(Program::command));
     if args.get(1).is_some_and(|first| first == SERVE) {
         command = command
             .mut_subcommand(SERVE, |serve| sources::add_to(serve, &args[1..]).unwrap_or_else(|error| error.exit()));
     }
-    Command::from_arg_matches(&command.get_matches_from(args)).unwrap_or_else(|error| error.exit())
+    command.get_matches_from(args)
+}
+
+/// The originals write nothing, so the data directory has no default here.
+fn drop_in(program: Program, words: &[OsString]) -> Result<Box<Settings>, clap::Error> {
+    let serve = <Settings as clap::Args>::augment_args(clap::Command::new(SERVE));
+    let Translation { arguments, warnings } = program.translate(&serve, words)?;
+    let all = matches(["rollcall".into(), SERVE.into()].into_iter().chain(arguments).map(OsString::from).collect());
+    let found = all.subcommand_matches(SERVE).unwrap_or(&all);
+    let settings = Settings::from_arg_matches(found)?;
+    let data_dir = settings.data_dir.filter(|_| found.value_source("data_dir") != Some(ValueSource::DefaultValue));
+    Ok(Box::new(Settings { data_dir, warnings, ..settings }))
 }

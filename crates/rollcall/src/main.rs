@@ -1,7 +1,9 @@
 //! The `rollcall` program: the command line, settings, wiring and shutdown.
 
 mod command_line;
+mod drop_in;
 mod logging;
+mod nsq;
 mod ports;
 mod serve;
 mod settings;

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use rollcall_net::{BindError, Listener};
 
+use crate::nsq::NsqListeners;
+
 /// The SDKs find the gRPC port by adding this to the HTTP port.
 const GRPC_PORT_OFFSET: u16 = 1000;
 const NACOS_HTTP: &str = "Nacos HTTP";
@@ -15,6 +17,8 @@ pub(crate) enum Port {
     Off,
     /// Zero for any free one.
     Number(u16),
+    /// On another address than `--bind`.
+    At(SocketAddr),
 }
 
 impl FromStr for Port {
@@ -24,12 +28,13 @@ impl FromStr for Port {
         if text.eq_ignore_ascii_case("off") {
             return Ok(Self::Off);
         }
-        text.parse().map(Self::Number).map_err(|_| "a port is a number up to 65535, 0 for any free one, or off")
+        let port = text.parse().map(Self::Number).or_else(|_| text.parse().map(Self::At));
+        port.map_err(|_| "a port is a number up to 65535, 0 for any free one, ADDRESS:PORT, or off")
     }
 }
 
 #[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Ports (a number, 0 for any free one, or off)")]
+#[command(next_help_heading = "Ports (a number, 0 for any free one, ADDRESS:PORT, or off)")]
 pub(crate) struct PortSettings {
     /// Nacos HTTP, the port that SDKs are given
     #[arg(long, default_value = "8848", value_name = "PORT")]
@@ -38,10 +43,24 @@ pub(crate) struct PortSettings {
     /// Nacos gRPC [default: the Nacos port plus 1000, where SDKs look for it]
     #[arg(long, value_name = "PORT")]
     pub(crate) grpc_port: Option<Port>,
+
+    /// The NSQ lookup protocol, over which nsqd registers
+    #[arg(long, default_value = "4160", value_name = "PORT")]
+    pub(crate) lookup_tcp_port: Port,
+
+    /// The NSQ lookup HTTP API, which consumers ask
+    #[arg(long, default_value = "4161", value_name = "PORT")]
+    pub(crate) lookup_http_port: Port,
+
+    /// nsqadmin's API
+    #[arg(long, default_value = "4171", value_name = "PORT")]
+    pub(crate) admin_port: Port,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PortError {
+    #[error("{0} is not a loopback address, and this release has no access control")]
+    NotLoopback(IpAddr),
     #[error("{cause}; `--{flag}` moves that port or turns it off")]
     Bind { cause: BindError, flag: &'static str },
     #[error("the Nacos port {0} leaves no room for gRPC 1000 above it; choose a lower one, or set `--grpc-port`")]
@@ -51,22 +70,33 @@ pub(crate) enum PortError {
 pub(crate) struct Listeners {
     pub(crate) nacos_http: Option<Listener>,
     pub(crate) nacos_grpc: Option<Listener>,
+    pub(crate) nsq: NsqListeners,
 }
 
 impl Listeners {
     pub(crate) fn bind(address: IpAddr, ports: &PortSettings) -> Result<Self, PortError> {
         let (nacos_http, nacos_grpc) = bind_nacos(address, ports)?;
-        Ok(Self { nacos_http, nacos_grpc })
+        let nsq = NsqListeners {
+            lookup_tcp: bind("NSQ lookup TCP", "lookup-tcp-port", address, ports.lookup_tcp_port)?,
+            lookup_http: bind("NSQ lookup HTTP", "lookup-http-port", address, ports.lookup_http_port)?,
+            admin: bind("admin HTTP", "admin-port", address, ports.admin_port)?,
+        };
+        Ok(Self { nacos_http, nacos_grpc, nsq })
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Listener> {
-        [&self.nacos_http, &self.nacos_grpc].into_iter().flatten()
+        [&self.nacos_http, &self.nacos_grpc].into_iter().flatten().chain(self.nsq.iter())
     }
 }
 
 fn bind(purpose: &'static str, flag: &'static str, address: IpAddr, port: Port) -> Result<Option<Listener>, PortError> {
-    let Port::Number(port) = port else { return Ok(None) };
-    Listener::bind(purpose, SocketAddr::new(address, port)).map(Some).map_err(|cause| PortError::Bind { cause, flag })
+    let address = match port {
+        Port::Off => return Ok(None),
+        Port::Number(port) => SocketAddr::new(address, port),
+        Port::At(address) if address.ip().is_loopback() => address,
+        Port::At(address) => return Err(PortError::NotLoopback(address.ip())),
+    };
+    Listener::bind(purpose, address).map(Some).map_err(|cause| PortError::Bind { cause, flag })
 }
 
 /// Asked for any free port, this looks for a free pair.
@@ -81,6 +111,7 @@ fn bind_nacos(address: IpAddr, ports: &PortSettings) -> Result<(Option<Listener>
             }
             (None, None) => Ok(Port::Off),
         };
+        let address = http.as_ref().map_or(address, |http| http.address().ip());
         let grpc = grpc_port.and_then(|port| bind(NACOS_GRPC, "grpc-port", address, port));
         attempts -= 1;
         if grpc.is_ok() || attempts == 0 {

@@ -1,7 +1,6 @@
 //! Starts the parts of the server, and stops them in order.
 
 use std::io;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,14 +23,16 @@ const TIME_FOR_THE_DISK: Duration = Duration::from_secs(14);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ServeError {
-    #[error("{0} is not a loopback address, and this release has no access control")]
-    NotLoopback(IpAddr),
     #[error(transparent)]
     Port(#[from] PortError),
     #[error(transparent)]
     Start(#[from] StartError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    NsqTls(#[from] rollcall_nsq::TlsError),
+    #[error("--base-path: {0}")]
+    NsqRoutes(#[from] rollcall_nsq::RouteError),
     #[error("cannot start: {0}")]
     System(#[from] io::Error),
     #[error("the disk did not finish in time; acknowledged writes are safe, but the checkpoint may be behind")]
@@ -44,6 +45,7 @@ pub(crate) fn run(settings: Settings) -> Result<(), ServeError> {
     // Each client holds a descriptor, and the usual soft limit is 1024.
     let descriptors = rlimit::increase_nofile_limit(u64::MAX)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), descriptors, "Rollcall is starting");
+    settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(settings, log_level));
     runtime.shutdown_background();
@@ -52,7 +54,7 @@ pub(crate) fn run(settings: Settings) -> Result<(), ServeError> {
 
 async fn serve(settings: Settings, log_level: LogLevel) -> Result<(), ServeError> {
     if !settings.bind.is_loopback() {
-        return Err(ServeError::NotLoopback(settings.bind));
+        return Err(PortError::NotLoopback(settings.bind).into());
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let node = Node::start(settings.node.clone(), settings.data_dir.as_deref(), log_level).await?;
@@ -76,11 +78,16 @@ async fn serve(settings: Settings, log_level: LogLevel) -> Result<(), ServeError
 fn start_fronts(settings: &Settings, node: &Arc<Node>, fronts: &Tasks) -> Result<(), ServeError> {
     let listeners = Listeners::bind(settings.bind, &settings.ports)?;
     let addresses: Vec<_> = listeners.iter().map(|listener| (listener.purpose(), listener.address())).collect();
-    let Listeners { nacos_http, nacos_grpc } = listeners;
+    let Listeners { nacos_http, nacos_grpc, nsq } = listeners;
     let gate = Arc::new(Gate::default());
 
+    nsq.serve(settings, node, &gate, fronts)?;
     if let Some(first) = nacos_http.as_ref().or(nacos_grpc.as_ref()) {
-        let location = Location { bind: settings.bind, host: settings.advertised_host(), port: first.address().port() };
+        let location = Location {
+            bind: settings.bind,
+            host: settings.advertised_host(settings.bind),
+            port: first.address().port(),
+        };
         let nacos = Nacos::new(settings.nacos.clone(), location, gate, Naming::start(node)?, fronts.clone());
         nacos_http.map(|listener| nacos.serve_http(listener)).transpose()?;
         nacos_grpc.into_iter().for_each(|listener| nacos.serve_grpc(listener));

@@ -61,6 +61,10 @@ impl TopicDirectory {
         Ok(Arc::new(directory))
     }
 
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
     pub fn view(&self, caller: &Caller, topic: &str) -> Result<Option<Arc<TopicView>>, Denied> {
         caller.require(Action::Read, Resource::Topic(topic))?;
         Ok(self.registry.view(topic))

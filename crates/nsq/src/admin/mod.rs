@@ -18,13 +18,13 @@ mod views;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use rollcall_access::{Caller, OutboundPolicy};
+use rollcall_access::Caller;
 use rollcall_net::Tasks;
 use rollcall_node::topics::TopicDirectory;
 
 pub use self::action::{Action, Verb};
 use self::directory::Directory;
-pub use self::http::{AdminApi, LogLevel, Verbosity};
+pub use self::http::{AdminApi, NsqLogLevel};
 pub use self::latency::{Latency, Percentile};
 pub use self::node::{Node, NodeTopic};
 use self::notify::Notifier;
@@ -53,9 +53,9 @@ impl Admin {
         settings: AdminSettings,
         topics: Arc<TopicDirectory>,
         advertised: &Advertised,
-        policy: OutboundPolicy,
         tasks: &Tasks,
     ) -> Result<Self, TlsError> {
+        let policy = topics.node().settings().outbound;
         let own_address = Address::new(&advertised.broadcast_address, advertised.http_port);
         let lookupds = match settings.lookupd_addresses.is_empty() && settings.nsqd_addresses.is_empty() {
             true => [own_address.clone()].into(),

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 
 use rollcall_nacos::NacosSettings;
 use rollcall_node::NodeSettings;
+use rollcall_node::topics::TopicSettings;
+use rollcall_nsq::admin::AdminSettings;
 
 use crate::logging::LogSettings;
 use crate::ports::PortSettings;
@@ -39,14 +41,24 @@ pub(crate) struct Settings {
     pub(crate) nacos: NacosSettings,
 
     #[command(flatten)]
+    pub(crate) topics: TopicSettings,
+
+    #[command(flatten)]
+    pub(crate) nsq_admin: AdminSettings,
+
+    #[command(flatten)]
     pub(crate) log: LogSettings,
+
+    /// About how these settings were given.
+    #[arg(skip)]
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Settings {
-    pub(crate) fn advertised_host(&self) -> String {
-        self.advertise.clone().unwrap_or_else(|| match self.bind.is_unspecified() {
+    pub(crate) fn advertised_host(&self, bind: IpAddr) -> String {
+        self.advertise.clone().unwrap_or_else(|| match bind.is_unspecified() {
             true => gethostname::gethostname().to_string_lossy().into_owned(),
-            false => self.bind.to_string(),
+            false => bind.to_string(),
         })
     }
 }

@@ -62,24 +62,30 @@ fn texts_of(arg: &Arg, value: &Value) -> Result<Vec<String>, String> {
         (Value::Array(values), ArgAction::Append) => &values[..],
         (value, _) => std::slice::from_ref(value),
     };
-    let text_of = |value: &Value| {
-        let text = match value {
-            Value::String(text) => text.clone(),
-            Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => value.to_string(),
-            _ => return Err(format!("expected a single value, found {}", value.type_str())),
-        };
-        let alone = Arg::new("value")
-            .long("value")
-            .value_parser(arg.get_value_parser().clone())
-            .value_delimiter(arg.get_value_delimiter());
-        let checked = Command::new("").arg(alone).try_get_matches_from(["", &format!("--value={text}")]);
-        checked.map(|_| text).map_err(|error| {
-            let cause = std::error::Error::source(&error).map(ToString::to_string);
-            format!(
-                "{value} is not valid: {}",
-                cause.unwrap_or_else(|| format!("see `--{}` in the help", arg.get_long().unwrap_or_default()))
-            )
-        })
-    };
-    values.iter().map(text_of).collect()
+    let checked = |value: &Value| text_of(value).and_then(|text| check(arg, &text).map(|()| text));
+    values.iter().map(checked).collect()
+}
+
+pub(crate) fn text_of(value: &Value) -> Result<String, String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => Ok(value.to_string()),
+        _ => Err(format!("expected a single value, found {}", value.type_str())),
+    }
+}
+
+/// Tries `text` on the flag's parser.
+pub(crate) fn check(arg: &Arg, text: &str) -> Result<(), String> {
+    let alone = Arg::new("value")
+        .long("value")
+        .value_parser(arg.get_value_parser().clone())
+        .value_delimiter(arg.get_value_delimiter());
+    let checked = Command::new("").arg(alone).try_get_matches_from(["", &format!("--value={text}")]);
+    checked.map(drop).map_err(|error| {
+        let cause = std::error::Error::source(&error).map(ToString::to_string);
+        format!(
+            "{text:?} is not valid: {}",
+            cause.unwrap_or_else(|| format!("see `--{}` in the help", arg.get_long().unwrap_or_default()))
+        )
+    })
 }

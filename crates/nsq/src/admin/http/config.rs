@@ -8,6 +8,7 @@ use http::StatusCode;
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_net::{Request, Response};
 use serde_json::{Value, json};
+use tracing::level_filters::LevelFilter;
 
 use super::AdminApi;
 use crate::reply::{self, Refusal};
@@ -17,7 +18,7 @@ const MAX_VALUE_BYTES: usize = 1 << 20;
 
 /// NSQ's levels, with its numbers for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum LogLevel {
+pub enum NsqLogLevel {
     Debug = 1,
     Info,
     Warn,
@@ -25,10 +26,20 @@ pub enum LogLevel {
     Fatal,
 }
 
-/// How much the process logs.
-pub trait Verbosity: Send + Sync {
-    fn level(&self) -> LogLevel;
-    fn set_level(&self, level: LogLevel);
+impl NsqLogLevel {
+    fn filter(self) -> LevelFilter {
+        match self {
+            Self::Debug => LevelFilter::DEBUG,
+            Self::Info => LevelFilter::INFO,
+            Self::Warn => LevelFilter::WARN,
+            Self::Error => LevelFilter::ERROR,
+            Self::Fatal => LevelFilter::OFF,
+        }
+    }
+
+    fn of(filter: LevelFilter) -> Self {
+        Self::value_variants().iter().copied().find(|level| level.filter() == filter).unwrap_or(Self::Debug)
+    }
 }
 
 impl AdminApi {
@@ -54,9 +65,9 @@ impl AdminApi {
         let invalid = || Refusal::bad_request("INVALID_VALUE");
         match option {
             "log_level" => {
-                let level = LogLevel::from_str(String::from_utf8_lossy(&body).trim(), true);
+                let level = NsqLogLevel::from_str(String::from_utf8_lossy(&body).trim(), true);
                 let level = level.map_err(|_| invalid().because("expected debug, info, warn, error or fatal"))?;
-                self.verbosity.set_level(level);
+                self.admin.topics.node().log_level().set(level.filter());
             }
             "nsqlookupd_http_addresses" => {
                 let lookupds: Option<Vec<Address>> =
@@ -106,7 +117,7 @@ impl AdminApi {
             "http_client_tls_insecure_skip_verify" => json!(settings.tls.insecure_skip_verify),
             "http_client_tls_key" => path(&settings.tls.key),
             "http_client_tls_root_ca_file" => path(&settings.tls.root_ca_file),
-            "log_level" => json!(self.verbosity.level() as u8),
+            "log_level" => json!(NsqLogLevel::of(self.admin.topics.node().log_level().get()) as u8),
             "notification_http_endpoint" => url(&settings.notification_http_endpoint),
             "nsqd_http_addresses" => addresses(&settings.nsqd_addresses),
             "nsqlookupd_http_addresses" => addresses(&self.admin.lookupds.read()),

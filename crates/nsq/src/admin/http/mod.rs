@@ -5,6 +5,7 @@ mod config;
 mod page;
 mod views;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use http::{Method, StatusCode};
@@ -13,7 +14,7 @@ use rollcall_access::{Entry, Gate};
 use rollcall_net::{Handler, Request, Response};
 use rollcall_registry::topics::Name;
 
-pub use self::config::{LogLevel, Verbosity};
+pub use self::config::NsqLogLevel;
 use super::graphite::Graphite;
 use super::{Admin, AdminError};
 use crate::reply::{self, Refusal};
@@ -66,25 +67,19 @@ pub struct AdminApi {
     admin: Arc<Admin>,
     router: Router<Route>,
     graphite: Option<Graphite>,
-    verbosity: Box<dyn Verbosity>,
-    address: std::net::SocketAddr,
+    address: SocketAddr,
 }
 
 impl AdminApi {
     /// `address` is where it is served.
-    pub fn new(
-        admin: Arc<Admin>,
-        gate: Arc<Gate>,
-        verbosity: Box<dyn Verbosity>,
-        address: std::net::SocketAddr,
-    ) -> Result<Self, RouteError> {
+    pub fn new(admin: Arc<Admin>, gate: Arc<Gate>, address: SocketAddr) -> Result<Self, RouteError> {
         let settings = &admin.settings;
         let graphite = settings.graphite_url.clone().map(|endpoint| Graphite {
             endpoint,
             interval: settings.statsd_interval,
             upstream: Arc::clone(&admin.upstream),
         });
-        Ok(Self { router: Router::new(&settings.base_path, ROUTES, gate)?, graphite, verbosity, address, admin })
+        Ok(Self { router: Router::new(&settings.base_path, ROUTES, gate)?, graphite, address, admin })
     }
 }
 

@@ -1,0 +1,63 @@
+//! Starts the NSQ front on whichever of its ports are on.
+
+use std::sync::Arc;
+
+use rollcall_access::Gate;
+use rollcall_net::{Listener, Tasks, serve_http};
+use rollcall_node::Node;
+use rollcall_node::topics::TopicDirectory;
+use rollcall_nsq::Advertised;
+use rollcall_nsq::admin::{Admin, AdminApi};
+use rollcall_nsq::lookup::{LookupApi, serve_tcp};
+
+use crate::serve::ServeError;
+use crate::settings::Settings;
+
+pub(crate) struct NsqListeners {
+    pub(crate) lookup_tcp: Option<Listener>,
+    pub(crate) lookup_http: Option<Listener>,
+    pub(crate) admin: Option<Listener>,
+}
+
+impl NsqListeners {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Listener> {
+        [&self.lookup_tcp, &self.lookup_http, &self.admin].into_iter().flatten()
+    }
+
+    pub(crate) fn serve(
+        self,
+        settings: &Settings,
+        node: &Arc<Node>,
+        gate: &Arc<Gate>,
+        fronts: &Tasks,
+    ) -> Result<(), ServeError> {
+        if self.iter().next().is_none() {
+            return Ok(());
+        }
+        let directory = TopicDirectory::start(node, settings.topics)?;
+        let advertised = self.advertised(settings);
+        if let Some(listener) = self.admin {
+            let admin = Admin::new(settings.nsq_admin.clone(), Arc::clone(&directory), &advertised, fronts)?;
+            let api = AdminApi::new(Arc::new(admin), Arc::clone(gate), listener.address())?;
+            serve_http(listener, fronts, Arc::new(api));
+        }
+        if let Some(listener) = self.lookup_http {
+            serve_http(listener, fronts, Arc::new(LookupApi::new(Arc::clone(&directory), Arc::clone(gate))?));
+        }
+        if let Some(listener) = self.lookup_tcp {
+            serve_tcp(listener, fronts, directory, Arc::clone(gate), &advertised);
+        }
+        Ok(())
+    }
+
+    /// An nsqd uses the advertised host for the HTTP port alone.
+    fn advertised(&self, settings: &Settings) -> Advertised {
+        let [tcp, http] = [&self.lookup_tcp, &self.lookup_http].map(|port| port.as_ref().map(Listener::address));
+        Advertised {
+            hostname: gethostname::gethostname().to_string_lossy().into_owned(),
+            broadcast_address: settings.advertised_host(http.map_or(settings.bind, |http| http.ip())),
+            tcp_port: tcp.map_or(0, |tcp| tcp.port()),
+            http_port: http.map_or(0, |http| http.port()),
+        }
+    }
+}
