@@ -1,0 +1,1 @@
+"""Starts the programs of a scenario, and watches what they report."""

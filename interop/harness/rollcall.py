@@ -1,0 +1,54 @@
+"""The server under test."""
+
+import os
+import shutil
+
+from . import web
+from .site import Site
+from .waiting import eventually
+
+
+class Rollcall:
+    """One server, which keeps its addresses across restarts."""
+
+    def __init__(self, site: Site, *flags: str) -> None:
+        self._site = site
+        self._directory = site.directory("rollcall")
+        self._data = self._directory / "data"
+        ports = {name: site.port() for name in ("nacos", "lookup-tcp", "lookup-http", "admin")}
+        self._command = [
+            os.environ["ROLLCALL_BIN"],
+            f"--bind={site.ip}",
+            f"--data-dir={self._data}",
+            *(f"--{name}-port={port}" for name, port in ports.items()),
+            *flags,
+        ]
+        self.nacos_port = ports["nacos"]
+        self.nacos, self.lookup_tcp, self.lookup_http, self.admin = (
+            f"{site.ip}:{port}" for port in ports.values()
+        )
+        self.start()
+
+    def start(self) -> None:
+        self.process = self._site.start(self._command, self._directory)
+        eventually(self._readiness, "OK")
+
+    def stop(self) -> None:
+        assert self.process.stop() == 0, "SIGTERM should end the server cleanly"
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def replace(self) -> None:
+        """Puts a server that remembers nothing in this one's place."""
+        self.stop()
+        shutil.rmtree(self._data)
+        self.start()
+
+    def call_nacos(self, method: str, path: str, **query: object) -> str:
+        return web.call(method, f"http://{self.nacos}/nacos{path}", None, **query)
+
+    def _readiness(self) -> str:
+        self.process.require_running()
+        return self.call_nacos("GET", "/v1/console/health/readiness")
