@@ -1,0 +1,7 @@
+//! Drives the real binary over its ports.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod naming;
+mod program;
+mod support;
