@@ -1,5 +1,6 @@
 //! The Nacos front: gRPC, HTTP v1 to v3 and UDP push. It translates, and holds no rule of the registry.
 
+mod auth;
 mod credentials;
 mod grpc;
 mod http;

@@ -65,6 +65,6 @@ impl Route {
 }
 
 pub(super) fn routes() -> impl Iterator<Item = &'static Route> {
-    use crate::{naming, server};
-    [naming::http::ROUTES, server::ROUTES].into_iter().flatten()
+    use crate::{auth, naming, server};
+    [naming::http::ROUTES, server::ROUTES, auth::ROUTES].into_iter().flatten()
 }
