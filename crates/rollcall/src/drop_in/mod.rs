@@ -82,3 +82,44 @@ fn print_and_exit(text: &str) -> ! {
     let printed = writeln!(std::io::stdout(), "{text}");
     std::process::exit(i32::from(printed.is_err()))
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::Args;
+
+    use super::*;
+    use crate::settings::Settings;
+
+    fn translate(words: &[&str]) -> Translation {
+        let words: Vec<_> = words.iter().map(OsString::from).collect();
+        Program::Lookupd.translate(&Settings::augment_args(Command::new("serve")), &words).unwrap()
+    }
+
+    #[test]
+    fn a_default_address_is_loopback_with_a_notice_and_a_given_one_is_kept() {
+        let Translation { arguments, warnings } = translate(&["-tcp-address", ":5160"]);
+        assert!(
+            arguments.ends_with(&["--lookup-http-port=127.0.0.1:4161".into(), "--lookup-tcp-port=0.0.0.0:5160".into()])
+        );
+        assert!(matches!(&warnings[..], [notice] if notice.starts_with("--http-address is 127.0.0.1:4161")));
+    }
+
+    #[test]
+    fn as_in_go_the_last_value_counts_and_flags_end_at_the_first_other_word() {
+        let words = ["-log-level=debug", "--log-level", "FATAL", "stray", "-log-level=warn"];
+        let Translation { arguments, warnings } = translate(&words);
+        assert!(arguments.iter().filter(|argument| argument.starts_with("--log-level")).eq(["--log-level=error"]));
+        assert!(warnings[0].starts_with("\"stray\" is not a flag"));
+    }
+
+    #[test]
+    fn every_flag_with_a_meaning_has_its_setting() {
+        let serve = Settings::augment_args(Command::new("serve"));
+        for program in Program::ALL {
+            for (name, meaning) in program.flags() {
+                let setting = Flags { program, serve: &serve }.find(name).unwrap().setting;
+                assert_eq!(setting.is_none(), matches!(meaning, Meaning::None { .. }), "{name}");
+            }
+        }
+    }
+}

@@ -12,7 +12,7 @@ pub(crate) use link::{Link, Message, envelope};
 pub(crate) use relay::Relay;
 pub(crate) use server::{Launch, Server};
 use tokio::time::{Instant, sleep};
-pub(crate) use web::Web;
+pub(crate) use web::{Reply, Web};
 
 /// Far longer than anything takes, so that a busy machine fails no test.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
