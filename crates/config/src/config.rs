@@ -142,6 +142,7 @@ pub struct Reader<'a> {
 /// The forms in which the fronts send a version.
 #[derive(Clone, Copy, Debug)]
 pub enum Encoding {
+    Plain,
     Message,
     JsonText,
     Headers,
@@ -171,7 +172,7 @@ pub struct Config {
     pub versions: Vec<Version>,
     /// By version and then by [`Encoding`]. Any change makes a new `Config`, so nothing here goes stale.
     #[serde(skip)]
-    pub(crate) encodings: OnceLock<Box<[[OnceLock<Bytes>; 3]]>>,
+    pub(crate) encodings: OnceLock<Box<[[OnceLock<Bytes>; 4]]>>,
 }
 
 impl Record for Config {
@@ -212,7 +213,8 @@ impl Served {
 
     /// The content itself, with no copy made.
     pub fn bytes(&self) -> Bytes {
-        Bytes::from_owner(Arc::<[u8]>::from(Arc::clone(&self.version().content)))
+        self.encoded(Encoding::Plain, || Bytes::from_owner(Arc::<[u8]>::from(Arc::clone(&self.version().content))))
+            .clone()
     }
 
     /// Calls `encode` for the first reader only; all later ones share its bytes.

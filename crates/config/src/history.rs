@@ -1,9 +1,9 @@
 //! Each config's changes, numbered from 1. They are on disk only.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use rollcall_access::{Action, Caller};
+use rollcall_node::naming::Page;
 use rollcall_store::{Key, Outcome, Record, Scan, StoreError, Table, Transaction};
 use serde::{Deserialize, Serialize};
 
@@ -37,26 +37,21 @@ impl Record for Change {
 }
 
 impl ConfigCentre {
-    /// How many changes are kept, and those at `places` counted from the newest, without their content.
-    pub fn history(
-        &self,
-        caller: &Caller,
-        key: &ConfigKey,
-        places: Range<usize>,
-    ) -> Result<(usize, Vec<Change>), ConfigError> {
+    /// How many changes are kept, and a page of them, newest first and without their content.
+    pub fn history(&self, caller: &Caller, key: &ConfigKey, page: Page) -> Result<(usize, Vec<Change>), ConfigError> {
         caller.require(Action::Read, key.resource())?;
         let oldest = self.first_change(Scan::prefix(key.stored()))?;
         let Some((oldest, newest)) = oldest.zip(self.newest_change(key)?) else { return Ok((0, Vec::new())) };
         // Entries go oldest first, so the numbers have no gaps.
-        let numbers = (oldest.number..=newest.number).rev();
-        let mut page = Vec::new();
-        for number in numbers.clone().skip(places.start).take(places.len()) {
+        let (numbers, total) = page.of((oldest.number..=newest.number).rev());
+        let mut changes = Vec::new();
+        for number in numbers {
             if let Some(mut change) = self.load_change(key, number)? {
                 change.version.content = Arc::default();
-                page.push(change);
+                changes.push(change);
             }
         }
-        Ok((numbers.count(), page))
+        Ok((total, changes))
     }
 
     /// The change of that number, or else the newest.

@@ -1,6 +1,7 @@
 //! The Nacos front: gRPC, HTTP v1 to v3 and UDP push. It translates, and holds no rule of the registry.
 
 mod auth;
+mod config;
 mod credentials;
 mod grpc;
 mod http;
@@ -18,6 +19,7 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use rollcall_access::Gate;
+use rollcall_config::ConfigCentre;
 use rollcall_net::{Listener, Tasks, serve_http};
 use rollcall_node::Node;
 use rollcall_node::namespaces::Namespaces;
@@ -53,6 +55,7 @@ pub struct Nacos {
     location: Location,
     gate: Arc<Gate>,
     naming: Arc<Naming>,
+    configs: Arc<ConfigCentre>,
     namespaces: Namespaces,
     udp: UdpPush,
     /// The open gRPC connections. Locked when one opens or closes, and for listings.
@@ -67,11 +70,12 @@ impl Nacos {
         location: Location,
         gate: Arc<Gate>,
         naming: Arc<Naming>,
+        configs: Arc<ConfigCentre>,
         tasks: Tasks,
     ) -> Arc<Self> {
         let namespaces = Namespaces::new(Arc::clone(naming.node()));
         let udp = UdpPush::new(naming.node());
-        Arc::new(Self { settings, location, gate, naming, namespaces, udp, sessions: Mutex::default(), tasks })
+        Arc::new(Self { settings, location, gate, naming, configs, namespaces, udp, sessions: Mutex::default(), tasks })
     }
 
     pub fn serve_grpc(self: &Arc<Self>, listener: Listener) {

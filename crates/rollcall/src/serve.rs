@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rollcall_access::Gate;
+use rollcall_config::ConfigCentre;
 use rollcall_nacos::{Location, Nacos};
 use rollcall_net::Tasks;
 use rollcall_node::naming::Naming;
@@ -88,7 +89,8 @@ fn start_fronts(settings: &Settings, node: &Arc<Node>, fronts: &Tasks) -> Result
             host: settings.advertised_host(settings.bind),
             port: first.address().port(),
         };
-        let nacos = Nacos::new(settings.nacos.clone(), location, gate, Naming::start(node)?, fronts.clone());
+        let configs = ConfigCentre::start(Arc::clone(node), &settings.configs)?;
+        let nacos = Nacos::new(settings.nacos.clone(), location, gate, Naming::start(node)?, configs, fronts.clone());
         nacos_http.map(|listener| nacos.serve_http(listener)).transpose()?;
         nacos_grpc.into_iter().for_each(|listener| nacos.serve_grpc(listener));
     }

@@ -2,10 +2,12 @@ use std::time::Duration;
 
 use rollcall_config::{Audience, ConfigError, Details, Format, MAX_HISTORY_ENTRIES, Publication};
 
+use rollcall_node::naming::Page;
+
 use crate::{Fixture, key};
 
 fn numbers(it: &Fixture, data_id: &str) -> Vec<u64> {
-    let (count, changes) = it.centre.history(&it.caller, &key(data_id), 0..usize::MAX).unwrap();
+    let (count, changes) = it.centre.history(&it.caller, &key(data_id), Page::ALL).unwrap();
     assert_eq!(count, changes.len());
     changes.iter().map(|change| change.number).collect()
 }
@@ -44,7 +46,7 @@ async fn only_the_newest_entries_of_a_config_are_kept() {
 
 #[tokio::test(start_paused = true)]
 async fn old_entries_expire_and_current_content_stays() {
-    let it = Fixture::start(None, &["--config-history-retention", "100s"]).await;
+    let it = Fixture::start(&["--config-history-retention", "100s"]).await;
     for number in 0..300 {
         it.publish(["busy", "gone", "idle"][number % 3], "old").await;
     }

@@ -40,7 +40,7 @@ impl Client {
 
     fn notices(&mut self, it: &Fixture) -> usize {
         let mut count = 0;
-        while let Some((push, ())) = self.outbox.next(it.node.now(), Waker::noop(), |_, listener| {
+        while let Some((push, ())) = self.outbox.next(it.node.now(), Waker::noop(), |_, listener, _| {
             listener.notice().map_or(Rendered::Nothing, |revision| Rendered::Message(revision, ()))
         }) {
             self.outbox.answered(push, true, it.node.now());

@@ -4,13 +4,13 @@ mod history;
 mod listening;
 mod writing;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use clap::Parser;
 use rollcall_access::{Caller, Credentials, Entry, Gate};
 use rollcall_config::{Audience, ConfigCentre, ConfigKey, ConfigSettings, Publication, Reader};
-use rollcall_node::{Node, NodeSettings};
+use rollcall_node::{LogLevel, Node, NodeSettings};
+use tracing::level_filters::LevelFilter;
 
 #[derive(Parser)]
 struct Settings {
@@ -36,12 +36,12 @@ async fn stranger() -> Caller {
 
 impl Fixture {
     async fn new() -> Self {
-        Self::start(None, &[]).await
+        Self::start(&[]).await
     }
 
-    async fn start(directory: Option<&Path>, flags: &[&str]) -> Self {
+    async fn start(flags: &[&str]) -> Self {
         let settings = Settings::parse_from(["test"].iter().chain(flags));
-        let node = Node::start(settings.node, directory).await.unwrap();
+        let node = Node::start(settings.node, None, LogLevel::new(LevelFilter::OFF, drop)).await.unwrap();
         let centre = ConfigCentre::start(Arc::clone(&node), &settings.config).unwrap();
         Self { node, centre, caller: Caller::local("127.0.0.1:1".parse().unwrap()) }
     }

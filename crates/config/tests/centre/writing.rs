@@ -5,6 +5,8 @@ use rollcall_config::{
 use rollcall_registry::journal::SubjectKind;
 use tokio::task::JoinSet;
 
+use rollcall_node::naming::Page;
+
 use crate::{Fixture, key, stranger};
 
 #[tokio::test]
@@ -69,7 +71,7 @@ async fn publishes_that_wait_for_one_config_share_a_commit() {
         });
     }
     assert!(writers.join_all().await.iter().all(Result::is_ok));
-    assert_eq!(it.centre.history(&it.caller, &key("app"), 0..0).unwrap().0, 64);
+    assert_eq!(it.centre.history(&it.caller, &key("app"), Page::ALL).unwrap().0, 64);
     assert_eq!(it.node.journal().about(SubjectKind::Config, key("app").full()).len(), 64);
     let next = it.node.store().commit(rollcall_store::Transaction::new()).await.unwrap();
     assert!(matches!(next, rollcall_store::Outcome::Committed(revision) if revision <= 4), "{next:?}");
@@ -105,7 +107,7 @@ async fn a_caller_without_rights_can_do_and_see_nothing() {
     let refusals = [
         centre.read(&stranger, &key, Reader::default()).err(),
         centre.version(&stranger, &key, &Audience::Main).err(),
-        centre.history(&stranger, &key, 0..9).err(),
+        centre.history(&stranger, &key, Page::ALL).err(),
         centre.change(&stranger, &key, None).err(),
         centre.listeners_of(&stranger, &key).err(),
         centre.publish(author, &key, Publication::of("x")).await.err(),

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use rollcall_access::Caller;
-use rollcall_registry::Name;
-use rollcall_registry::delivery::{NameNotice, NamePattern, NameWatch, PushId, SubscriptionId};
+use rollcall_registry::delivery::{Interest, NameNotice, NamePattern, NameWatch, PushId, Subscription, SubscriptionId};
+use rollcall_registry::journal::SubjectKind;
 use rollcall_registry::services::{NameRule, ServiceKey};
+use rollcall_registry::{Name, Profile};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::envelope::{Message, seal};
-use super::operation::Failure;
-use super::session::server_request;
+use super::operation::{Call, Failure, Outcome, success};
+use super::session::{State, server_request};
+use super::target::Target;
 use crate::json::Scalar;
 use crate::refusal::Refusal;
 
@@ -32,11 +34,45 @@ pub(crate) struct Wording {
     pub(crate) gone: &'static str,
 }
 
+type Start = fn(&Call<'_>, &Arc<NameWatch>, &Arc<Subscription>) -> Result<(), Failure>;
+
+/// What a watch is of, and how it is started and stopped there.
+pub(crate) struct Watched {
+    pub(crate) kind: SubjectKind,
+    pub(crate) held: fn(&mut State) -> &mut HashMap<Box<str>, SubscriptionId>,
+    pub(crate) read_name: fn(&NamePattern, &str) -> Option<Name>,
+    pub(crate) target: fn(Box<FuzzyWatch>) -> Target,
+    pub(crate) start: Start,
+    pub(crate) stop: fn(&Call<'_>, SubscriptionId),
+}
+
+impl Watched {
+    /// A second watch of one pattern starts afresh from what the client says it holds.
+    pub(crate) fn serve(&self, call: &Call<'_>, profile: &Arc<Profile>) -> Outcome {
+        let request: WatchRequest<'_> = call.body()?;
+        let state = &mut *call.session.state();
+        let watch = request.watch(&call.caller, (self.held)(state), self.read_name)?;
+        if let Some(id) = (self.held)(state).remove(&*request.group_key_pattern.text()) {
+            (self.stop)(call, id);
+            state.outbox.remove(id);
+        }
+        if let Some(watch) = watch {
+            let (names, pattern) = (Arc::clone(&watch.names), watch.pattern.clone());
+            let (subscriber, app) = (Arc::clone(profile), profile.app.clone());
+            let interest = Interest { subscriber, kind: self.kind, subject: (*pattern).into(), filter: "".into(), app };
+            let subscription = state.outbox.add(interest, (self.target)(Box::new(watch)));
+            (self.start)(call, &names, &subscription).inspect_err(|_| drop(state.outbox.remove(subscription.id())))?;
+            (self.held)(state).insert(pattern, subscription.id());
+        }
+        Ok(success().end())
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct WatchRequest<'a> {
+struct WatchRequest<'a> {
     #[serde(borrow)]
-    pub(crate) group_key_pattern: Scalar<'a>,
+    group_key_pattern: Scalar<'a>,
     watch_type: Scalar<'a>,
     received_group_keys: Option<Vec<Scalar<'a>>>,
     initializing: Scalar<'a>,
@@ -53,7 +89,7 @@ pub(crate) struct FuzzyWatch {
 impl WatchRequest<'_> {
     /// The watch that is asked for, or `None` for a cancellation. `read_name` reads a key that the client holds, if the
     /// pattern matches it. `held` are the connection's watches of this kind.
-    pub(crate) fn watch(
+    fn watch(
         &self,
         caller: &Caller,
         held: &HashMap<Box<str>, SubscriptionId>,

@@ -35,7 +35,7 @@ impl Operation {
 }
 
 pub(crate) fn operations() -> impl Iterator<Item = &'static Operation> {
-    [handshake::OPERATIONS, crate::naming::grpc::OPERATIONS].into_iter().flatten()
+    [handshake::OPERATIONS, crate::naming::grpc::OPERATIONS, crate::config::grpc::OPERATIONS].into_iter().flatten()
 }
 
 pub(crate) struct Call<'a> {

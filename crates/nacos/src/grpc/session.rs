@@ -10,6 +10,7 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 use futures_util::task::AtomicWaker;
 use parking_lot::{Mutex, MutexGuard};
+use rollcall_config::Listens;
 use rollcall_registry::delivery::{Outbox, PushId, RetryPolicy, SubscriptionId};
 use rollcall_registry::{Client, Ending, Now, Profile, Tick};
 use tokio::sync::Notify;
@@ -47,8 +48,10 @@ pub(crate) struct Setup {
 
 pub(crate) struct State {
     pub(crate) outbox: Outbox<Target>,
-    /// The fuzzy watches of services, by pattern.
+    /// The fuzzy watches of services and of configs, by pattern.
     pub(crate) service_watches: HashMap<Box<str>, SubscriptionId>,
+    pub(crate) config_watches: HashMap<Box<str>, SubscriptionId>,
+    pub(crate) config_listens: Option<Box<Listens>>,
     /// Messages that belong to no subscription. They go out before any push.
     pub(super) urgent: Vec<Message>,
     pub(super) has_stream: bool,
@@ -69,6 +72,8 @@ impl Session {
         let state = State {
             outbox,
             service_watches: HashMap::default(),
+            config_watches: HashMap::default(),
+            config_listens: None,
             urgent: Vec::new(),
             has_stream: false,
             moving_until: Tick::START,
@@ -95,6 +100,8 @@ impl Session {
     pub(super) fn close(&self, nacos: &Nacos, ending: Ending) {
         let mut state = self.state();
         state.service_watches.drain().for_each(|(_, id)| nacos.naming.unwatch(id));
+        state.config_watches.drain().for_each(|(_, id)| nacos.configs.unwatch(id));
+        state.config_listens = None;
         let moving = ending == Ending::Closed && nacos.node().now().tick < state.moving_until;
         drop(state);
         if let Some(client) = self.setup().and_then(|setup| setup.client.as_ref()) {
@@ -109,6 +116,12 @@ impl Session {
 
     pub(crate) fn setup(&self) -> Option<&Setup> {
         self.setup.get()
+    }
+
+    pub(crate) fn profile(&self) -> Result<&Arc<Profile>, Failure> {
+        self.setup()
+            .map(|setup| &setup.profile)
+            .ok_or_else(|| Failure::Error(301, "Connection is unregistered.".into()))
     }
 
     pub(crate) fn naming_client(&self) -> Result<&Arc<Client>, Failure> {

@@ -1,18 +1,29 @@
 //! The kinds of subscription that a connection can hold, and the push that each one makes.
 
+use std::sync::Arc;
+
 use rollcall_access::Caller;
+use rollcall_config::Listener;
 use rollcall_registry::delivery::{NameNotice, PushId, Rendered, Subscription};
 use rollcall_registry::services::{ServiceKey, View};
 
 use super::envelope::{Message, seal};
 use super::fuzzy::FuzzyWatch;
 use super::session::server_request;
-use crate::Nacos;
 use crate::naming::{HOSTS, Spelling, fuzzy, service_info};
+use crate::{Nacos, config};
 
 pub(crate) enum Target {
     Service { caller: Caller, service: ServiceKey },
     ServiceNames(Box<FuzzyWatch>),
+    Config(Arc<Listener>),
+    ConfigNames(Box<FuzzyWatch>),
+}
+
+impl From<Arc<Listener>> for Target {
+    fn from(listener: Arc<Listener>) -> Self {
+        Self::Config(listener)
+    }
 }
 
 impl Target {
@@ -32,6 +43,8 @@ impl Target {
                 let rendered = nacos.naming.render_watch(&watch.caller, &watch.names, subscription, fuzzy::BATCH_SIZE);
                 rendered.map(|notice: NameNotice| watch.message(&fuzzy::WORDING, notice, id))
             }
+            Self::Config(listener) => config::grpc::notice(listener, id),
+            Self::ConfigNames(watch) => config::fuzzy::render(&nacos.configs, watch, subscription, id),
         }
     }
 }

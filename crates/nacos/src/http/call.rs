@@ -1,5 +1,6 @@
 use std::str::FromStr;
 
+use bytes::Bytes;
 use rollcall_access::Caller;
 use rollcall_net::{Params, Request};
 use rollcall_node::naming::Page;
@@ -15,6 +16,8 @@ pub(crate) struct Call<'a> {
     pub(crate) caller: Caller,
     pub(crate) request: &'a Request,
     pub(crate) params: Params<'a>,
+    /// The file of a multipart form, or else the whole body.
+    pub(crate) body: Bytes,
 }
 
 impl Call<'_> {

@@ -51,9 +51,13 @@ impl HttpFront {
         if !body.is_empty() && request.header(CONTENT_TYPE).is_none_or(is_form) {
             params.extend(&body)?;
         }
+        let body = match request.header(CONTENT_TYPE).filter(|label| !is_form(label)).map(multer::parse_boundary) {
+            Some(Ok(boundary)) => Box::pin(super::multipart::read(body.clone(), boundary, &mut params)).await?,
+            _ => body.clone(),
+        };
         let offered = || credentials::offered(|name| request.header(name).or_else(|| params.get(name)));
         let caller = self.nacos.gate.admit(route.entry, request.peer, offered).await?;
-        let call = Call { nacos: &self.nacos, api, caller, request, params };
+        let call = Call { nacos: &self.nacos, api, caller, request, params, body };
         (route.handle)(&call).await
     }
 }

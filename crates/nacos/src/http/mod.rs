@@ -2,6 +2,7 @@
 
 mod call;
 mod front;
+mod multipart;
 mod reply;
 mod route;
 

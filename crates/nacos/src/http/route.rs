@@ -59,12 +59,16 @@ impl Route {
         Self { methods, paths, entry: Entry::Guarded, max_body_bytes: DEFAULT_MAX_BODY_BYTES, handle }
     }
 
+    pub(crate) const fn taking(self, max_body_bytes: usize) -> Self {
+        Self { max_body_bytes, ..self }
+    }
+
     pub(crate) const fn public(self) -> Self {
         Self { entry: Entry::Public, ..self }
     }
 }
 
 pub(super) fn routes() -> impl Iterator<Item = &'static Route> {
-    use crate::{auth, naming, server};
-    [naming::http::ROUTES, server::ROUTES, auth::ROUTES].into_iter().flatten()
+    use crate::{auth, config, naming, server};
+    [naming::http::ROUTES, config::http::ROUTES, server::ROUTES, auth::ROUTES].into_iter().flatten()
 }

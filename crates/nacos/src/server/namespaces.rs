@@ -18,7 +18,7 @@ fn describe(call: &Call<'_>, namespace: &Namespace) -> Value {
         "namespaceShowName": namespace.name,
         "namespaceDesc": namespace.description,
         "quota": 200,
-        "configCount": 0,
+        "configCount": call.nacos.configs.count(&call.caller, &namespace.id),
         "type": kind,
     })
 }

@@ -5,6 +5,7 @@ pub(crate) mod sources;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
+use rollcall_config::ConfigSettings;
 use rollcall_nacos::NacosSettings;
 use rollcall_node::NodeSettings;
 use rollcall_node::topics::TopicSettings;
@@ -39,6 +40,9 @@ pub(crate) struct Settings {
 
     #[command(flatten)]
     pub(crate) nacos: NacosSettings,
+
+    #[command(flatten)]
+    pub(crate) configs: ConfigSettings,
 
     #[command(flatten)]
     pub(crate) topics: TopicSettings,
