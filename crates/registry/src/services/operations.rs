@@ -73,6 +73,7 @@ impl Registry<Services> {
             edit.expect_kind(kind)?;
             let created = edit.state_mut().kind.replace(kind).is_none();
             if created {
+                edit.state_mut().changed_at = now.tick;
                 edit.view_changed();
             }
             Ok(created)
@@ -95,6 +96,7 @@ impl Registry<Services> {
     pub fn apply_settings(&self, service: &ServiceKey, settings: Option<(Settings, u64)>, now: Now) {
         self.edit(service.full(), now, |edit| {
             let state = edit.state_mut();
+            state.changed_at = now.tick;
             state.kind = settings.as_ref().map(|(settings, _)| settings.kind);
             state.settings = settings.map(|(settings, revision)| (Arc::new(settings), revision));
             edit.view_changed();

@@ -44,6 +44,7 @@ pub struct Service {
     /// With their revision in the store.
     pub(super) settings: Option<(Arc<Settings>, u64)>,
     pub(super) overrides: BTreeMap<InstanceKey, HeldOverride>,
+    /// When it was created, or its instances or settings last changed.
     pub(super) changed_at: Tick,
     pub(super) had_instances: bool,
     pub(super) views: Views,
@@ -163,7 +164,9 @@ impl Family for Services {
         if let Some(record) = records.first() {
             (service.kind, service.had_instances) = (Some(record.owner.kind.into()), true);
         }
-        service.changed_at = now;
+        if !addresses.is_empty() {
+            service.changed_at = now;
+        }
         service.views.invalidate();
         if !service.overrides.is_empty() {
             addresses.iter().for_each(|address| self.track_overrides(edit, address, now));

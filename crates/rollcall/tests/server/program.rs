@@ -43,7 +43,7 @@ async fn a_wrong_setting_is_named() {
     let faults = [
         ("grace_perod = '1s'", "rollcall.toml: unknown setting 'grace_perod'"),
         ("[nacos]\nport = 1", "unknown setting 'nacos'"),
-        ("grace_period = 90", "'grace_period': 90 is not valid"),
+        ("grace_period = 90", "'grace_period': \"90\" is not valid"),
         ("bind = ['::1']", "'bind': expected a single value"),
         ("bind = '::1'\nBind = '::1'", "is set twice"),
         ("\nbind = ", "line 2"),

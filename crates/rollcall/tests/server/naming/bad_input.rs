@@ -122,7 +122,11 @@ async fn bad_http_parameters_name_their_cause() {
         let reply = web.send(method, target, "").await.unwrap();
         assert!(reply.status == 400 && reply.text().contains(cause), "{target}: {reply:?}");
     }
-    let announced = web.clone().header("content-length", &(MIB + 1).to_string());
-    assert_eq!(announced.send("POST", "/v1/ns/instance", "x").await.map(|reply| reply.status), Some(413));
+    let (mut socket, mut reply) = (TcpStream::connect(server.address("Nacos HTTP")).await.unwrap(), String::new());
+    let announcement =
+        format!("POST /nacos/v1/ns/instance HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n", MIB + 1);
+    socket.write_all(announcement.as_bytes()).await.unwrap();
+    timeout(PATIENCE, socket.read_to_string(&mut reply)).await.expect("it should be refused unread").unwrap();
+    assert!(reply.starts_with("HTTP/1.1 413") && reply.contains("limit of 1048576 bytes"), "{reply}");
     assert_eq!(web.list("s").await["hosts"][0]["metadata"], json!({}));
 }

@@ -8,13 +8,9 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::watch;
 
-use crate::support::{Link, Server, eventually};
+use crate::support::{Server, eventually};
 
 const QUICK: &[&str] = &["--probe-interval", "50ms", "--log-level", "debug"];
-
-async fn told_health(subscriber: &Link, healthy: bool) {
-    subscriber.await_view("s", |info| info["hosts"][0]["healthy"] == healthy).await;
-}
 
 /// A port that refuses connections until it is made to listen.
 fn reserved() -> (TcpSocket, u16) {
@@ -34,7 +30,7 @@ async fn a_tcp_probe_fails_on_a_refusal_needs_three_passes_and_its_verdict_is_du
     let subscriber = server.link().await;
     assert_eq!(subscriber.subscribe("s").await["hosts"][0]["healthy"], false);
     let _listener = socket.listen(1024).unwrap();
-    told_health(&subscriber, true).await;
+    subscriber.await_view("s", |info| info["hosts"][0]["healthy"] == true).await;
     server.logged("turned healthy: 3 TCP probes passed").await;
 }
 
@@ -57,10 +53,11 @@ async fn an_http_probe_sends_its_path_and_headers_and_follows_no_redirect() {
     let (web, subscriber) = (server.nacos(), server.subscriber("s").await);
     web.create_probed("s", json!({"type": "HTTP", "path": "/ready?deep=1", "headers": "X-One:1|X-Url:a:b"})).await;
     web.register("s", port, &[("ephemeral", "false")]).await;
-    told_health(&subscriber, false).await;
+    // With stored settings, a list with no healthy instance is protected.
+    subscriber.await_view("s", |info| info["reachProtectionThreshold"] == true).await;
     assert!(heads.borrow().len() >= 3, "a redirect may be passing, so it takes three");
     status.store(200, SeqCst);
-    told_health(&subscriber, true).await;
+    subscriber.await_view("s", |info| info["reachProtectionThreshold"] == false).await;
     status.store(404, SeqCst);
     server.logged("the HTTP probe failed: 404").await;
     let expected =
