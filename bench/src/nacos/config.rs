@@ -34,7 +34,7 @@ pub(crate) struct Config {
     revision: Cell<u32>,
     verified: RefCell<Verified>,
     /// The revision that was current when each listener was last told of a change.
-    audience: Audience<u32>,
+    pub audience: Audience<u32>,
 }
 
 impl Config {
@@ -107,7 +107,7 @@ impl Inbox for Listening {
     const MODULE: &str = "config";
     const ACKNOWLEDGEMENT: &str = "ConfigChangeNotifyResponse";
 
-    fn receive(&self, push: Message, arrived: Instant) -> Result<String> {
+    async fn receive(&self, push: Message, arrived: Instant) -> Result<String> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Notice {
@@ -117,7 +117,7 @@ impl Inbox for Listening {
         let Notice { data_id, request_id } = serde_json::from_slice(&push.body_of("ConfigChangeNotifyRequest")?)?;
         let (config, seat) = (self.0.as_ref().filter(|(config, _)| config.data_id == data_id))
             .ok_or_else(|| Failure::Wrong(format!("a notice for {data_id} without a listen")))?;
-        config.audience.tell(*seat, config.revision.get(), arrived);
+        config.audience.tell(*seat, config.revision.get(), arrived).await;
         Ok(request_id)
     }
 }

@@ -32,8 +32,8 @@ pub(crate) trait Inbox: 'static {
     const MODULE: &str;
     const ACKNOWLEDGEMENT: &str;
 
-    /// Checks a push whose last byte came in at `arrived`, and returns its `requestId`.
-    fn receive(&self, push: Message, arrived: Instant) -> Result<String>;
+    /// Checks a push whose last byte came in at `arrived`, and returns its `requestId` when it is time to answer.
+    async fn receive(&self, push: Message, arrived: Instant) -> Result<String>;
 }
 
 /// Closes its socket when dropped.
@@ -187,7 +187,7 @@ impl Pushes {
                 "ClientDetectionRequest" => {
                     ("ClientDetectionResponse", serde_json::from_slice::<Detection>(&push.json)?.request_id)
                 }
-                _ => (I::ACKNOWLEDGEMENT, inbox.receive(push, arrived)?),
+                _ => (I::ACKNOWLEDGEMENT, inbox.receive(push, arrived).await?),
             };
             let answer = format!(r#"{{"resultCode":200,"errorCode":0,"success":true,"requestId":{}}}"#, json!(id));
             self.upstream.send_data(encode(kind, &[], answer), false)?;

@@ -35,7 +35,7 @@ impl Change {
 /// A service and its subscribers.
 pub(crate) struct Watched {
     pub service: Service,
-    audience: Audience<Digest>,
+    pub audience: Audience<Digest>,
 }
 
 impl Watched {
@@ -57,15 +57,17 @@ impl Inbox for Rc<Subscriptions> {
     const MODULE: &str = "naming";
     const ACKNOWLEDGEMENT: &str = "NotifySubscriberResponse";
 
-    fn receive(&self, push: Message, arrived: Instant) -> Result<String> {
+    async fn receive(&self, push: Message, arrived: Instant) -> Result<String> {
         let json = push.body_of("NotifySubscriberRequest")?;
         let listing = Listing::parse(&json)?;
-        let subscriptions = self.0.borrow();
-        let (watched, seat) = subscriptions
-            .get(&listing.name)
-            .ok_or_else(|| Failure::Wrong(format!("a push of {} without a subscription", listing.name)))?;
-        watched.audience.tell(*seat, watched.service.digest(&listing)?, arrived);
-        listing.request_id.ok_or_else(|| Failure::Wrong("a push without requestId".into()))
+        let subscription = self.0.borrow().get(&listing.name).cloned();
+        let (watched, seat) =
+            subscription.ok_or_else(|| Failure::Wrong(format!("a push of {} without a subscription", listing.name)))?;
+        let (digest, id) = (watched.service.digest(&listing)?, listing.request_id);
+        // The next push reuses this memory while it is still in the processor's cache.
+        drop(json);
+        watched.audience.tell(seat, digest, arrived).await;
+        id.ok_or_else(|| Failure::Wrong("a push without requestId".into()))
     }
 }
 
@@ -116,7 +118,7 @@ impl Client {
         let digest = service.digest(&Listing::parse(&reply)?)?;
         // A push may have overtaken the reply.
         if audience.held(seat).is_none() {
-            audience.tell(seat, digest, Instant::now());
+            audience.tell(seat, digest, Instant::now()).await;
         }
         Ok(())
     }

@@ -52,6 +52,7 @@ pub(super) async fn notice(trial: &Trial<'_>, size: usize) -> Result<Runs> {
             let mut changes = Vec::new();
             for _ in 0..3 {
                 rest(trial).await?;
+                config.audience.hush();
                 let change = async {
                     let sent = Instant::now();
                     publisher.publish(config).await?;

@@ -58,6 +58,7 @@ pub(super) async fn fan_out(trial: &Trial<'_>) -> Result<Runs> {
             let mut changes = Vec::new();
             for change in [Change::Register, Change::Deregister] {
                 rest(trial).await?;
+                watched.audience.hush();
                 changes.push(
                     cost_of_change(trial, async {
                         let sent = Instant::now();
