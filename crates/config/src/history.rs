@@ -7,7 +7,7 @@ use rollcall_node::naming::Page;
 use rollcall_store::{Key, Outcome, Record, Scan, StoreError, Table, Transaction};
 use serde::{Deserialize, Serialize};
 
-use crate::{Author, ConfigCentre, ConfigError, ConfigKey, Details, Format, Publication, Signature, Version};
+use crate::{Audience, Author, ConfigCentre, ConfigError, ConfigKey, Details, Format, Publication, Signature, Version};
 
 /// How many changes of one config are kept, however young they are.
 pub const MAX_HISTORY_ENTRIES: u64 = 1_000;
@@ -54,10 +54,19 @@ impl ConfigCentre {
         Ok((total, changes))
     }
 
-    /// The change of that number, or else the newest.
-    pub fn change(&self, caller: &Caller, key: &ConfigKey, number: Option<u64>) -> Result<Option<Change>, ConfigError> {
+    pub fn change(&self, caller: &Caller, key: &ConfigKey, number: u64) -> Result<Option<Change>, ConfigError> {
         caller.require(Action::Read, key.resource())?;
-        Ok(number.map_or_else(|| self.newest_change(key), |number| self.load_change(key, number))?)
+        Ok(self.load_change(key, number)?)
+    }
+
+    /// The newest change to the main content, which holds what was there before the present one.
+    pub fn previous(&self, caller: &Caller, key: &ConfigKey) -> Result<Option<Change>, ConfigError> {
+        caller.require(Action::Read, key.resource())?;
+        let mut found = self.newest_change(key)?;
+        while let Some(of_variant) = found.take_if(|change| change.version.audience != Audience::Main) {
+            found = self.load_change(key, of_variant.number - 1)?;
+        }
+        Ok(found)
     }
 
     /// Goes back to how things were before a change: removes what it created, or publishes what it replaced or removed.
@@ -68,7 +77,7 @@ impl ConfigCentre {
         key: &ConfigKey,
         number: u64,
     ) -> Result<(), ConfigError> {
-        let change = self.change(author.caller, key, Some(number))?.ok_or(ConfigError::NoSuchChange(number))?;
+        let change = self.change(author.caller, key, number)?.ok_or(ConfigError::NoSuchChange(number))?;
         let Version { audience, content, encrypted_data_key, .. } = change.version;
         if change.operation == Operation::Created {
             return self.remove(author, key, audience).await;

@@ -62,26 +62,28 @@ fn describe(call: &Call<'_>, key: &ConfigKey, change: &Change) -> Value {
 }
 
 pub(super) async fn list(call: &Call<'_>) -> Outcome {
-    let (key, mut page) = (call.config_key()?, call.page(Some(100))?);
+    let (key, mut page) = (call.config_key()?, call.config_page(Some(100))?);
     page.size = page.size.min(MAX_PAGE_SIZE);
     let (total, changes) = call.nacos.configs.history(&call.caller, &key, page)?;
     call.data(&page_of(page, (changes.iter().map(|change| describe(call, &key, change)).collect(), total)))
 }
 
 pub(super) async fn entry(call: &Call<'_>) -> Outcome {
-    show(call, Some(call.required_number("nid")?))
-}
-
-/// The newest entry, which holds the content before the present one. The key finds it, so `id` is not needed.
-pub(super) async fn previous(call: &Call<'_>) -> Outcome {
-    show(call, None)
-}
-
-fn show(call: &Call<'_>, number: Option<u64>) -> Outcome {
     let key = call.config_key()?;
-    match (call.nacos.configs.change(&call.caller, &key, number)?, call.api) {
-        (Some(change), _) => call.data(&describe(call, &key, &change)),
+    show(call, &key, call.nacos.configs.change(&call.caller, &key, call.required_number("nid")?)?)
+}
+
+/// The key finds the entry, so Nacos's parameter `id` is not needed.
+pub(super) async fn previous(call: &Call<'_>) -> Outcome {
+    let key = call.config_key()?;
+    show(call, &key, call.nacos.configs.previous(&call.caller, &key)?)
+}
+
+fn show(call: &Call<'_>, key: &ConfigKey, change: Option<Change>) -> Outcome {
+    match (change, call.api) {
+        (Some(change), _) => call.data(&describe(call, key, &change)),
         (None, Api::V1) => plain(""),
-        (None, _) => Err(Code::NOT_FOUND.because("the config's history has no such entry")),
+        (None, Api::V2) => call.data(&Value::Null),
+        (None, Api::V3) => Err(Code::NOT_FOUND.because("the config's history has no such entry")),
     }
 }

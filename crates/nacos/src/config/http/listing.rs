@@ -30,6 +30,7 @@ fn summary(call: &Call<'_>, key: &ConfigKey, served: &Served) -> Value {
         "appName": config.details.app.as_deref().unwrap_or_default(),
         "createTime": config.created.epoch_ms,
         "modifyTime": version.published.epoch_ms,
+        "lastModified": version.published.epoch_ms,
     });
     joined(names(call, key), summary)
 }
@@ -111,7 +112,7 @@ pub(super) fn filters<'a>(call: &'a Call<'_>) -> Search<'a> {
 }
 
 pub(super) async fn search(call: &Call<'_>) -> Outcome {
-    let page = call.page(None)?;
+    let page = call.config_page(None)?;
     let wildcards = call.get("search").map_or(call.api == Api::V2, |mode| mode == "blur");
     let found = call.nacos.configs.search(&call.caller, &Search { wildcards, ..filters(call) });
     let describe = if call.api == Api::V3 { summary } else { with_content };

@@ -2,6 +2,7 @@
 
 use compact_str::{CompactString, ToCompactString};
 use rollcall_config::{Author, ConfigKey, items};
+use rollcall_node::naming::Page;
 use serde::Serialize;
 
 use crate::config::{TAG_HEADER, namespace};
@@ -36,6 +37,12 @@ impl Call<'_> {
     /// How this version writes a config's namespace.
     pub(super) fn tenant_of<'k>(&self, key: &'k ConfigKey) -> &'k str {
         if self.api == Api::V3 { key.namespace() } else { namespace(key.namespace()) }
+    }
+
+    /// Unlike naming, no version takes page 0 for the first.
+    pub(super) fn config_page(&self, default_size: Option<i64>) -> Result<Page, Refusal> {
+        let page = Some(self.page(default_size)?).filter(|page| page.number > 0 && page.size > 0);
+        page.ok_or_else(|| Refusal::invalid("'pageNo' and 'pageSize' must be positive"))
     }
 
     pub(super) fn author(&self) -> Author<'_> {
