@@ -1,11 +1,32 @@
-//! Who may do what, and which addresses the server may call.
+//! Who may do what, and which addresses the server may call. `docs/security.md` states the model.
+//!
+//! Accounts are rows of the store, followed into memory, so a check or a login needs neither a quorum nor a write.
 
+mod accounts;
+mod admin_password;
 mod caller;
 mod gate;
+mod host;
+mod login_token;
 mod outbound;
+mod password;
+mod permission;
+mod principal;
 mod resource;
+mod roster;
+mod secret;
+mod settings;
+mod tables;
+#[cfg(test)]
+mod tests;
 
+pub use accounts::{ADMIN_ROLE, AccountError, Accounts, ApiTokenInfo, NewApiToken, UserInfo};
+pub use admin_password::{AdminPasswordError, PasswordFile};
 pub use caller::{Caller, Denied};
-pub use gate::{Credentials, Entry, Gate};
+pub use gate::{Credentials, Entry, Gate, Login};
+pub use host::Host;
 pub use outbound::{OutboundError, OutboundPolicy};
+pub use permission::{Permission, PermissionError, Privilege};
 pub use resource::{Action, Resource};
+pub use secret::Secret;
+pub use settings::{AccessSettings, AuthMode, Grant};

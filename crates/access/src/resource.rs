@@ -16,11 +16,13 @@ pub enum Resource<'a> {
         group: &'a str,
         name: &'a str,
     },
+    /// With `*` for both the group and the name, every config of the namespace.
     Config {
         namespace: &'a str,
         group: &'a str,
         name: &'a str,
     },
+    /// `*` is every topic.
     Topic(&'a str),
     /// Anything in the namespace. This gets a caller as far as a list, of which each entry is checked again.
     Namespace(&'a str),

@@ -67,10 +67,13 @@ impl ConfigCentre {
         Ok(self.catalog.pick(key, |config| config.place_of(audience)))
     }
 
-    /// How many configs of the namespace have a main content, or zero if the caller may read nothing there.
+    /// How many configs of the namespace have a main content that the caller may read.
     pub fn count(&self, caller: &Caller, namespace: &str) -> usize {
         let namespace = ServiceKey::namespace_or_default(namespace);
-        if caller.may(Action::Read, Resource::Namespace(namespace)) { self.catalog.count(namespace) } else { 0 }
+        if caller.may(Action::Read, Resource::Config { namespace, group: "*", name: "*" }) {
+            return self.catalog.count(namespace);
+        }
+        self.catalog.select(|key, _| key.namespace() == namespace && caller.may(Action::Read, key.resource())).len()
     }
 
     /// Starts telling `subscription` which of the configs that match exist, until [`ConfigCentre::unwatch`].

@@ -24,5 +24,5 @@ pub use import::{ImportReport, Policy};
 pub use key::ConfigKey;
 pub use listening::{Listen, Listener, Listens, MAX_LISTENS};
 pub use publication::{MAX_CONTENT_BYTES, MAX_VARIANTS, Publication, check_tag};
-pub use search::Search;
+pub use search::{Search, fits};
 pub use writes::Author;

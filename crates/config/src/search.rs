@@ -38,7 +38,7 @@ fn any_or_none(list: &str, is_met: impl Fn(&str) -> bool) -> bool {
 }
 
 /// Takes time in proportion to the text, however many stars the pattern has.
-fn fits(pattern: &str, text: &str) -> bool {
+pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use compact_str::{CompactString, ToCompactString};
 use foldhash::HashMap;
-use rollcall_access::{Action, Caller};
+use rollcall_access::{Action, Caller, Denied};
 use rollcall_registry::journal::{Actor, Event, SubjectKind};
 use rollcall_registry::{Profile, Sharded};
 use rollcall_store::{Outcome, StoreError, Transaction};
@@ -87,7 +87,10 @@ impl ConfigCentre {
     /// Removes the main content of each config that has one of `ids`, or of none if the caller may not remove them all.
     pub async fn remove_by_ids(&self, author: Author<'_>, ids: &[u64]) -> Result<(), ConfigError> {
         let keys: Vec<_> = self.catalog.with_ids(ids).into_iter().map(|(key, _)| key).collect();
-        keys.iter().try_for_each(|key| author.caller.require(Action::Write, key.resource()))?;
+        // Ids can be guessed, so the refusal does not name the config.
+        if !keys.iter().all(|key| author.caller.may(Action::Write, key.resource())) {
+            return Err(Denied::Forbidden("deleting takes the permission w on the config of each id".into()).into());
+        }
         let edits: Vec<_> = keys.into_iter().map(|key| (key, Edit::Remove(Audience::Main))).collect();
         self.commit_together(author, &edits, |_, _| true).await
     }

@@ -97,6 +97,17 @@ impl Nacos {
     }
 }
 
+/// Every method and path of the HTTP API, below the context path.
+pub fn http_routes() -> impl Iterator<Item = (&'static ::http::Method, &'static str)> {
+    http::routes()
+        .flat_map(|route| route.paths.iter().flat_map(|path| route.methods.iter().map(|method| (method, *path))))
+}
+
+/// Every type of gRPC request that is answered.
+pub fn grpc_types() -> impl Iterator<Item = &'static str> {
+    grpc::operation::operations().map(|operation| operation.request)
+}
+
 fn clipped(description: &str) -> CompactString {
     description.chars().take(MAX_DESCRIPTION_CHARS).collect()
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
+use http::StatusCode;
 use http::request::Parts;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
@@ -15,7 +16,8 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::time::{sleep, timeout};
 
-use crate::{Connection, Listener, Response, Tasks};
+use crate::browser::Sender;
+use crate::{BrowserGuard, Connection, Listener, Response, Tasks, text};
 
 /// The request line and headers. Python's 1.x SDK puts whole configs in the URL, which may be 64 KiB of this.
 const MAX_HEAD_BYTES: usize = 128 * 1024;
@@ -26,6 +28,10 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Answers the requests of one port.
 pub trait Handler: Send + Sync + 'static {
+    /// Whether the port has pages for people. Other sites may link to those, so none of its GET routes may change
+    /// anything.
+    const HAS_PAGES: bool = false;
+
     /// The future is dropped if the caller hangs up. One that waits for long must watch [`Tasks::stopping`].
     fn handle(&self, request: Request) -> impl Future<Output = Response> + Send;
 }
@@ -57,6 +63,17 @@ impl Request {
         str::from_utf8(self.head.headers.get(name)?.as_bytes()).ok()
     }
 
+    /// Whether a page of another site may have caused this request. Browsers do not always say, so a GET route that
+    /// changes something has to ask.
+    pub fn may_be_forged(&self) -> bool {
+        Sender::of(&self.head.headers) == Sender::Browser
+    }
+
+    /// The length that the body announces, or `None` if it comes in chunks.
+    pub fn body_length(&self) -> Option<u64> {
+        self.body.size_hint().exact()
+    }
+
     /// Reads what is left of the body. One that announces more than `limit` bytes is refused unread.
     pub async fn read_body(&mut self, limit: usize) -> Result<Bytes, BodyError> {
         if self.body.is_end_stream() {
@@ -77,23 +94,34 @@ impl Request {
 /// Serves HTTP/1 until `tasks` stop. Requests that are under way then are still answered.
 pub fn serve_http<H: Handler>(listener: Listener, tasks: &Tasks, handler: Arc<H>) {
     let group = tasks.clone();
-    listener.serve(tasks, move |connection| converse(connection, Arc::clone(&handler), group.stopping()));
+    let port = Arc::new(Port { handler, browsers: listener.browser_guard() });
+    listener.serve(tasks, move |connection| converse(connection, Arc::clone(&port), group.stopping()));
 }
 
-async fn converse<H: Handler>(connection: Connection, handler: Arc<H>, stopping: impl Future<Output = ()>) {
+struct Port<H> {
+    handler: Arc<H>,
+    browsers: BrowserGuard,
+}
+
+async fn converse<H: Handler>(connection: Connection, port: Arc<Port<H>>, stopping: impl Future<Output = ()>) {
     let Connection { stream, peer } = connection;
     let activity = Activity::default();
-    let (handler, activity) = (&*handler, &activity);
+    let (port, activity) = (&*port, &activity);
     let service = service_fn(move |request: http::Request<Incoming>| async move {
         let (head, body) = request.into_parts();
         activity.step();
-        let response = handler.handle(Request { head, peer, body }).await;
+        let sender = Sender::of(&head.headers);
+        let mut response = match port.browsers.check(&head, peer.ip(), sender, H::HAS_PAGES) {
+            Ok(()) => port.handler.handle(Request { head, peer, body }).await,
+            Err(refusal) => text(StatusCode::FORBIDDEN, refusal.to_string()),
+        };
+        sender.protect(response.headers_mut(), H::HAS_PAGES);
         activity.step();
         Ok::<_, Infallible>(response)
     });
     // Some clients look headers up by their usual spelling.
     let mut options = http1::Builder::new();
-    options.max_buf_size(MAX_HEAD_BYTES).title_case_headers(true);
+    options.max_buf_size(MAX_HEAD_BYTES).max_header_size(MAX_HEAD_BYTES).title_case_headers(true);
     let mut conversation = pin!(options.serve_connection(TokioIo::new(stream), service));
     let outcome = tokio::select! {
         biased;

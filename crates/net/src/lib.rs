@@ -1,17 +1,32 @@
-//! What the protocol fronts share below their protocols: listeners, HTTP/1 serving, route tables and parameters.
+//! What the protocol fronts share below their protocols: listeners, TLS, HTTP/1 serving, route tables and
+//! parameters.
 
 mod body;
+mod browser;
+mod headcount;
 mod http1;
 mod listener;
+mod network;
 mod params;
+mod proxy;
+mod reception;
 mod routes;
 mod self_wake;
+mod stream;
 mod tasks;
+#[cfg(test)]
+mod tests;
+mod tls;
 
 pub use body::{Body, Response, json, respond, text};
+pub use browser::BrowserGuard;
 pub use http1::{BodyError, Handler, Request, serve_http};
-pub use listener::{BindError, Connection, Listener, Stream};
+pub use listener::{BindError, Connection, Listener};
+pub use network::Network;
 pub use params::{Params, ParamsError};
+pub use reception::{Reception, ReceptionSettings, Speaks};
 pub use routes::{Found, NoRoute, Routes};
 pub use self_wake::absorbing_self_wakes;
+pub use stream::Stream;
 pub use tasks::Tasks;
+pub use tls::{TlsError, TlsPort, TlsSettings, certificates, crypto_provider, private_key};

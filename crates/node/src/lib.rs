@@ -1,6 +1,7 @@
 //! Runs the registry: gives it a clock, fires its timers, checkpoints it, probes its persistent instances and joins it
 //! to the durable store. The operations here are the ones that every protocol front translates into.
 
+mod access;
 mod checkpoint;
 mod clock;
 mod log_level;

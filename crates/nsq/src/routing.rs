@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::header::{ALLOW, AUTHORIZATION, HOST, LOCATION, ORIGIN};
+use http::header::{ALLOW, AUTHORIZATION, LOCATION};
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use rollcall_access::{Caller, Credentials, Entry, Gate};
@@ -41,11 +41,8 @@ impl<R: Copy> Router<R> {
         let &(entry, route) = found.route;
         let decoded = |(_, segment)| percent_decode_str(segment).decode_utf8_lossy().into_owned();
         let segments = found.segments.iter().map(decoded).collect();
-        if method != Method::GET && is_cross_site(request) {
-            return Err(Refusal::forbidden("a page of another site may change nothing here").into_response().into());
-        }
-        let bearer = || request.header(AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
-        let caller = self.gate.admit(entry, request.peer, || bearer().map_or(Credentials::None, Credentials::Token));
+        let offered = || Credentials::from_authorization(request.header(AUTHORIZATION));
+        let caller = self.gate.admit(entry, request.peer, offered);
         let caller = caller.await.map_err(|denied| Refusal::from(denied).into_response())?;
         Ok(Admitted { route, caller, segments })
     }
@@ -87,14 +84,4 @@ fn with_header(mut response: Response, name: HeaderName, value: String) -> Respo
 pub(crate) fn tidy(path: &str) -> String {
     let segments: Vec<_> = path.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
     format!("/{}", segments.join("/"))
-}
-
-/// Browsers say where a request comes from, and pages cannot forge that. Other clients send neither header.
-fn is_cross_site(request: &Request) -> bool {
-    if let Some(site) = request.header("sec-fetch-site") {
-        return !matches!(site, "same-origin" | "none");
-    }
-    let Some(origin) = request.header(ORIGIN) else { return false };
-    let host = origin.split_once("://").map(|(_, host)| host);
-    host.is_none() || ![request.header(HOST), request.header("x-forwarded-host")].contains(&host)
 }

@@ -1,8 +1,10 @@
 use std::ffi::OsString;
+use std::net::Ipv4Addr;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
+use crate::access::ResetAdminPassword;
 use crate::drop_in::{Program, Translation};
 use crate::settings::{Settings, sources};
 
@@ -20,6 +22,8 @@ pub(crate) enum Command {
     /// Run the server
     #[command(after_help = sources::HELP, args_override_self = true)]
     Serve(Box<Settings>),
+    /// Give the user admin a new password, through the data directory. The server may be running
+    ResetAdminPassword(ResetAdminPassword),
 }
 
 /// Exits with a message if the command line, a variable or the settings file is wrong.
@@ -45,13 +49,25 @@ fn matches(args: Vec<OsString>) -> ArgMatches {
     command.get_matches_from(args)
 }
 
-/// The originals write nothing, so the data directory has no default here.
+/// The originals write nothing, so the data directory has no default here. They listen on every address, and
+/// so do these once they are told whom to trust.
 fn drop_in(program: Program, words: &[OsString]) -> Result<Box<Settings>, clap::Error> {
     let serve = <Settings as clap::Args>::augment_args(clap::Command::new(SERVE));
-    let Translation { arguments, warnings } = program.translate(&serve, words)?;
+    let Translation { arguments, mut warnings, unplaced } = program.translate(&serve, words)?;
     let all = matches(["rollcall".into(), SERVE.into()].into_iter().chain(arguments).map(OsString::from).collect());
     let found = all.subcommand_matches(SERVE).unwrap_or(&all);
-    let settings = Settings::from_arg_matches(found)?;
+    let mut settings = Settings::from_arg_matches(found)?;
+    if found.value_source("bind") == Some(ValueSource::DefaultValue) {
+        if settings.access.trust.is_empty() {
+            warnings.extend(unplaced.iter().map(|flag| {
+                format!(
+                    "--{flag} is on 127.0.0.1, so only this machine can connect; `--trust CIDR` opens it to a network"
+                )
+            }));
+        } else {
+            settings.bind = Ipv4Addr::UNSPECIFIED.into();
+        }
+    }
     let data_dir = settings.data_dir.filter(|_| found.value_source("data_dir") != Some(ValueSource::DefaultValue));
     Ok(Box::new(Settings { data_dir, warnings, ..settings }))
 }

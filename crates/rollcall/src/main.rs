@@ -1,5 +1,6 @@
 //! The `rollcall` program: the command line, settings, wiring and shutdown.
 
+mod access;
 mod command_line;
 mod drop_in;
 mod logging;
@@ -15,6 +16,12 @@ use command_line::Command;
 fn main() -> ExitCode {
     let outcome = match command_line::parse() {
         Command::Serve(settings) => serve::run(*settings),
+        Command::ResetAdminPassword(reset) => {
+            return reset
+                .run()
+                .inspect_err(|error| eprintln!("error: {error}"))
+                .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -2,8 +2,9 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
+use std::sync::Arc;
 
-use rollcall_net::{BindError, Listener};
+use rollcall_net::{BindError, Listener, Reception, Speaks, TlsPort};
 
 use crate::nsq::NsqListeners;
 
@@ -59,8 +60,6 @@ pub(crate) struct PortSettings {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PortError {
-    #[error("{0} is not a loopback address, and this release has no access control")]
-    NotLoopback(IpAddr),
     #[error("{cause}; `--{flag}` moves that port or turns it off")]
     Bind { cause: BindError, flag: &'static str },
     #[error("the Nacos port {0} leaves no room for gRPC 1000 above it; choose a lower one, or set `--grpc-port`")]
@@ -87,14 +86,32 @@ impl Listeners {
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Listener> {
         [&self.nacos_http, &self.nacos_grpc].into_iter().flatten().chain(self.nsq.iter())
     }
+
+    /// As under `rollcall nsqlookupd`.
+    pub(crate) fn is_lookup_alone(&self) -> bool {
+        self.nsq.lookup_tcp.is_some()
+            && [&self.nacos_http, &self.nacos_grpc, &self.nsq.admin].iter().all(|port| port.is_none())
+    }
+
+    pub(crate) fn put_behind(&mut self, reception: &Arc<Reception>) {
+        let Self { nacos_http, nacos_grpc, nsq: NsqListeners { lookup_tcp, lookup_http, admin } } = self;
+        for (listener, speaks) in [
+            (nacos_http, Speaks::Http(TlsPort::Nacos)),
+            (nacos_grpc, Speaks::Grpc),
+            (lookup_tcp, Speaks::Other),
+            (lookup_http, Speaks::Http(TlsPort::LookupHttp)),
+            (admin, Speaks::Http(TlsPort::Admin)),
+        ] {
+            listener.iter_mut().for_each(|listener| listener.put_behind(reception, speaks));
+        }
+    }
 }
 
 fn bind(purpose: &'static str, flag: &'static str, address: IpAddr, port: Port) -> Result<Option<Listener>, PortError> {
     let address = match port {
         Port::Off => return Ok(None),
         Port::Number(port) => SocketAddr::new(address, port),
-        Port::At(address) if address.ip().is_loopback() => address,
-        Port::At(address) => return Err(PortError::NotLoopback(address.ip())),
+        Port::At(address) => address,
     };
     Listener::bind(purpose, address).map(Some).map_err(|cause| PortError::Bind { cause, flag })
 }

@@ -4,7 +4,6 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollcall_access::Gate;
 use rollcall_config::ConfigCentre;
 use rollcall_nacos::{Location, Nacos};
 use rollcall_net::Tasks;
@@ -14,6 +13,7 @@ use rollcall_store::StoreError;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
 
+use crate::access::{self, AccessError};
 use crate::logging;
 use crate::ports::{Listeners, PortError};
 use crate::settings::Settings;
@@ -26,6 +26,8 @@ const TIME_FOR_THE_DISK: Duration = Duration::from_secs(14);
 pub(crate) enum ServeError {
     #[error(transparent)]
     Port(#[from] PortError),
+    #[error(transparent)]
+    Access(#[from] AccessError),
     #[error(transparent)]
     Start(#[from] StartError),
     #[error(transparent)]
@@ -54,13 +56,10 @@ pub(crate) fn run(settings: Settings) -> Result<(), ServeError> {
 }
 
 async fn serve(settings: Settings, log_level: LogLevel) -> Result<(), ServeError> {
-    if !settings.bind.is_loopback() {
-        return Err(PortError::NotLoopback(settings.bind).into());
-    }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let node = Node::start(settings.node.clone(), settings.data_dir.as_deref(), log_level).await?;
     let fronts = Tasks::default();
-    let started = start_fronts(&settings, &node, &fronts);
+    let started = start_fronts(&settings, &node, &fronts).await;
     if started.is_ok() {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -76,11 +75,11 @@ async fn serve(settings: Settings, log_level: LogLevel) -> Result<(), ServeError
     started
 }
 
-fn start_fronts(settings: &Settings, node: &Arc<Node>, fronts: &Tasks) -> Result<(), ServeError> {
-    let listeners = Listeners::bind(settings.bind, &settings.ports)?;
-    let addresses: Vec<_> = listeners.iter().map(|listener| (listener.purpose(), listener.address())).collect();
+async fn start_fronts(settings: &Settings, node: &Arc<Node>, fronts: &Tasks) -> Result<(), ServeError> {
+    let mut listeners = Listeners::bind(settings.bind, &settings.ports)?;
+    let gate = access::guard(&mut listeners, settings, node, fronts).await?;
+    let addresses: Vec<_> = listeners.iter().map(|port| (port.purpose(), port.address(), port.transport())).collect();
     let Listeners { nacos_http, nacos_grpc, nsq } = listeners;
-    let gate = Arc::new(Gate::default());
 
     nsq.serve(settings, node, &gate, fronts)?;
     if let Some(first) = nacos_http.as_ref().or(nacos_grpc.as_ref()) {
@@ -95,8 +94,8 @@ fn start_fronts(settings: &Settings, node: &Arc<Node>, fronts: &Tasks) -> Result
         nacos_grpc.into_iter().for_each(|listener| nacos.serve_grpc(listener));
     }
 
-    for (serves, address) in addresses {
-        tracing::info!(serves, %address, "listening");
+    for (serves, address, transport) in addresses {
+        tracing::info!(serves, %address, transport, "listening");
     }
     match &settings.data_dir {
         Some(directory) => tracing::info!(data_dir = %directory.display(), "ready"),

@@ -91,10 +91,10 @@ async fn listening_again_replaces_the_notice_and_leaving_ends_it_all() {
     assert!(client.listen(&it, "a", ""));
     assert_eq!(client.notices(&it), 0);
     assert_eq!(it.centre.listeners_at(&it.caller, "10.0.0.1").len(), 1);
-    assert!(it.centre.listeners_at(&stranger().await, "10.0.0.1").is_empty());
+    assert!(it.centre.listeners_at(&stranger(), "10.0.0.1").is_empty());
 
     let wanted = [Listen { key: key("other"), spelling: "", held_md5: "" }];
-    let refused = client.listens.add(&stranger().await, &wanted, "", &mut client.outbox);
+    let refused = client.listens.add(&stranger(), &wanted, "", &mut client.outbox);
     assert!(matches!(refused, Err(ConfigError::Denied(_))));
     drop(client);
     assert!(it.centre.listeners_at(&it.caller, "10.0.0.1").is_empty());

@@ -7,7 +7,7 @@ mod writing;
 use std::sync::Arc;
 
 use clap::Parser;
-use rollcall_access::{Caller, Credentials, Entry, Gate};
+use rollcall_access::Caller;
 use rollcall_config::{Audience, ConfigCentre, ConfigKey, ConfigSettings, Publication, Reader};
 use rollcall_node::{LogLevel, Node, NodeSettings};
 use tracing::level_filters::LevelFilter;
@@ -30,8 +30,8 @@ fn key(data_id: &str) -> ConfigKey {
     ConfigKey::new("", "shop", data_id).unwrap()
 }
 
-async fn stranger() -> Caller {
-    Gate::default().admit(Entry::Public, "127.0.0.9:1".parse().unwrap(), Credentials::default).await.unwrap()
+fn stranger() -> Caller {
+    Caller::stranger("127.0.0.9:1".parse().unwrap())
 }
 
 impl Fixture {

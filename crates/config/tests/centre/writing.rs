@@ -100,7 +100,7 @@ async fn abort_imports_up_to_the_first_conflict() {
 
 #[tokio::test]
 async fn a_caller_without_rights_can_do_and_see_nothing() {
-    let (it, stranger, key) = (Fixture::new().await, stranger().await, key("app"));
+    let (it, stranger, key) = (Fixture::new().await, stranger(), key("app"));
     it.publish("app", "secret").await;
     let id = it.centre.version(&it.caller, &key, &Audience::Main).unwrap().unwrap().config.id;
     let (centre, author) = (&it.centre, (&stranger).into());

@@ -133,6 +133,8 @@ impl Conversation<'_> {
         match head.uri.path() {
             // A call whose stream was reset no longer counts towards HTTP/2's limit, but may still be waiting here.
             _ if self.calls.len() >= 2 * MAX_CONCURRENT_CALLS as usize => respond.send_reset(Reason::REFUSED_STREAM),
+            // Over TLS a browser speaks HTTP/2, and any page could make it post here. It always names the page's origin.
+            _ if head.headers.contains_key(http::header::ORIGIN) => respond.send_reset(Reason::REFUSED_STREAM),
             "/Request/request" => {
                 let mut call = Box::pin(call::answer(self.nacos, self.session, self.pending, body, respond));
                 if call.as_mut().poll(context).is_pending() {

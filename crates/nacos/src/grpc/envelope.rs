@@ -10,11 +10,19 @@ use crate::json::Pieces;
 /// A whole gRPC message, ready to send.
 pub(crate) type Message = Chain<Bytes, Chain<Bytes, &'static [u8]>>;
 
+/// A header of two bytes takes 64 once it is decoded, and anyone may send these.
+const MAX_METADATA_BYTES: usize = 64 * 1024;
+
+pub(crate) struct Payload {
+    metadata: Metadata,
+    body: Any,
+}
+
 /// Text is declared as bytes, so that decoding copies nothing.
 #[derive(prost::Message)]
-pub(crate) struct Payload {
-    #[prost(message, required, tag = "2")]
-    metadata: Metadata,
+struct Sealed {
+    #[prost(bytes = "bytes", tag = "2")]
+    metadata: Bytes,
     #[prost(message, required, tag = "3")]
     body: Any,
 }
@@ -45,7 +53,11 @@ struct Any {
 
 impl Payload {
     pub(super) fn read(message: Bytes) -> Result<Self, Status> {
-        <Self as prost::Message>::decode(message).map_err(|_| Status::NOT_A_PAYLOAD)
+        let Sealed { metadata, body } = prost::Message::decode(message).map_err(|_| Status::NOT_A_PAYLOAD)?;
+        if metadata.len() > MAX_METADATA_BYTES {
+            return Err(Status::HEADERS_TOO_LARGE);
+        }
+        Ok(Self { metadata: prost::Message::decode(metadata).map_err(|_| Status::NOT_A_PAYLOAD)?, body })
     }
 
     /// The bare class name of the body.

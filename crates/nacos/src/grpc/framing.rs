@@ -31,6 +31,8 @@ pub(crate) struct Status {
 impl Status {
     pub(super) const CANCELLED: Self = Self { code: "1", message: "the stream was reset" };
     pub(super) const TOO_LARGE: Self = Self { code: "8", message: "the message is larger than the limit of 10 MiB" };
+    pub(super) const HEADERS_TOO_LARGE: Self = Self { code: "8", message: "the type and headers are over 64 KiB" };
+    pub(super) const SETUP_TOO_LARGE: Self = Self { code: "8", message: "the setup request is over 64 KiB" };
     pub(super) const TOO_MUCH: Self = Self { code: "8", message: "more than 40 MiB of requests are under way" };
     pub(super) const NO_SUCH_METHOD: Self = Self { code: "12", message: "no such method" };
     pub(super) const COMPRESSED: Self = Self { code: "12", message: "compressed messages are not supported" };

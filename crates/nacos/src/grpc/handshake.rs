@@ -15,6 +15,8 @@ use crate::{Nacos, clipped};
 pub(super) const SERVER_CHECK: &str = "ServerCheckRequest";
 pub(super) const HEALTH_CHECK: &str = "HealthCheckRequest";
 const MAX_LABELS: usize = 64;
+/// A setup takes no credentials.
+const MAX_SETUP_BYTES: usize = 64 * 1024;
 
 pub(super) const OPERATIONS: &[Operation] = &[
     Operation::new(HEALTH_CHECK, "HealthCheckResponse", Entry::Public, |call| Box::pin(health_check(call))),
@@ -47,6 +49,9 @@ struct SetupRequest<'a> {
 /// Registers the connection, and returns the acknowledgement if the client is one that waits for it.
 /// A second setup changes nothing.
 pub(super) fn set_up(nacos: &Nacos, session: &Session, payload: &Payload) -> Result<Option<Message>, Status> {
+    if payload.body().len() > MAX_SETUP_BYTES {
+        return Err(Status::SETUP_TOO_LARGE);
+    }
     let request: SetupRequest<'_> = read_object(payload.body()).map_err(|_| Status::NOT_A_PAYLOAD)?;
     session.set_up(|| {
         let host = match payload.client_ip() {

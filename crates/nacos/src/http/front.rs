@@ -3,16 +3,22 @@ use std::sync::Arc;
 
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
+use rollcall_access::{Caller, Denied, Entry};
 use rollcall_net::{Handler, NoRoute, Params, Request, Response, Routes};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::reply::{refuse, spring_error};
 use super::route::routes;
 use super::{Api, Call, Outcome, Route};
 use crate::{Nacos, credentials};
 
+const SMALL_BODY_BYTES: usize = 64 * 1024;
+const STRANGERS_BODY_BYTES: usize = 128 * 1024 * 1024;
+
 pub(crate) struct HttpFront {
     nacos: Arc<Nacos>,
     routes: Routes<(Api, &'static Route)>,
+    room_for_strangers: Semaphore,
 }
 
 impl HttpFront {
@@ -25,7 +31,8 @@ impl HttpFront {
                 );
             }
         }
-        Ok(Self { nacos, routes: Routes::new(table).map_err(io::Error::other)? })
+        let routes = Routes::new(table).map_err(io::Error::other)?;
+        Ok(Self { nacos, routes, room_for_strangers: Semaphore::new(STRANGERS_BODY_BYTES) })
     }
 
     fn find(&self, request: &Request) -> Result<(Api, &'static Route), Box<Response>> {
@@ -44,7 +51,25 @@ impl HttpFront {
         Err(Box::new(spring_error(status, &message, whole, self.nacos.node().now())))
     }
 
+    /// Credentials may come in the body, so a stranger's has to be read too. Large ones share one budget.
+    async fn room_unless_admitted(&self, request: &Request, length: usize) -> Option<SemaphorePermit<'_>> {
+        let params = Params::parse(request.query().as_bytes()).unwrap_or_default();
+        self.admit(Entry::Guarded, request, &params).await.err()?;
+        self.room_for_strangers.acquire_many(length.min(STRANGERS_BODY_BYTES) as u32).await.ok()
+    }
+
+    async fn admit(&self, entry: Entry, request: &Request, params: &Params<'_>) -> Result<Caller, Denied> {
+        let offered = || credentials::offered(|name| request.header(name).or_else(|| params.get(name)));
+        self.nacos.gate.admit(entry, request.peer, offered).await
+    }
+
     async fn run(&self, api: Api, route: &Route, request: &mut Request) -> Outcome {
+        let length =
+            request.body_length().map_or(route.max_body_bytes, |length| route.max_body_bytes.min(length as usize));
+        let _room = match length {
+            ..=SMALL_BODY_BYTES => None,
+            _ => Box::pin(self.room_unless_admitted(request, length)).await,
+        };
         let body = request.read_body(route.max_body_bytes).await?;
         let request = &*request;
         let mut params = Params::parse(request.query().as_bytes())?;
@@ -55,8 +80,7 @@ impl HttpFront {
             Some(Ok(boundary)) => Box::pin(super::multipart::read(body.clone(), boundary, &mut params)).await?,
             _ => body.clone(),
         };
-        let offered = || credentials::offered(|name| request.header(name).or_else(|| params.get(name)));
-        let caller = self.nacos.gate.admit(route.entry, request.peer, offered).await?;
+        let caller = self.admit(route.entry, request, &params).await?;
         let call = Call { nacos: &self.nacos, api, caller, request, params, body };
         (route.handle)(&call).await
     }

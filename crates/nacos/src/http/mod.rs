@@ -9,4 +9,4 @@ mod route;
 pub(crate) use call::Call;
 pub(crate) use front::HttpFront;
 pub(crate) use reply::{Outcome, json_pieces, page_of, plain, rest_result, result, result_object};
-pub(crate) use route::{Api, Route, handler};
+pub(crate) use route::{Api, Route, handler, routes};

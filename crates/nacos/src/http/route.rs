@@ -68,7 +68,7 @@ impl Route {
     }
 }
 
-pub(super) fn routes() -> impl Iterator<Item = &'static Route> {
+pub(crate) fn routes() -> impl Iterator<Item = &'static Route> {
     use crate::{auth, config, naming, server};
     [naming::http::ROUTES, config::http::ROUTES, server::ROUTES, auth::ROUTES].into_iter().flatten()
 }

@@ -71,6 +71,9 @@ pub(super) async fn move_one(call: &Call<'_>) -> Outcome {
 }
 
 fn ask_to_move<'a>(call: &Call<'_>, sessions: impl Iterator<Item = &'a Arc<Session>>) -> Outcome {
+    if call.request.may_be_forged() {
+        return Err(Code::ACCESS_DENIED.because("any web page can make a browser ask for this; use another client"));
+    }
     let target = call.get("redirectAddress").map(|address| {
         let parts = address.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
         parts.ok_or_else(|| Code::PARAMETER_INVALID.because("Param 'redirectAddress' must be host:port."))

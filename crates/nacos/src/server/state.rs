@@ -26,7 +26,7 @@ pub(super) async fn readiness(call: &Call<'_>) -> Outcome {
 }
 
 pub(super) async fn summary(call: &Call<'_>) -> Outcome {
-    let auth_enabled = "false";
+    let auth_enabled = call.nacos.gate.asks_for_credentials().to_string();
     call.data(&json!({
         "version": nacos_version(call.api),
         "rollcall_version": env!("CARGO_PKG_VERSION"),

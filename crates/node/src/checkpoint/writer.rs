@@ -1,5 +1,6 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
@@ -78,7 +79,9 @@ impl<F: Family> Checkpointer<F> {
 
     fn rewrite(&self) -> io::Result<Log> {
         let draft = self.path.with_extension("new");
-        let mut log = Log { file: File::create(&draft)?, bytes: 0, rewrite_at: 0 };
+        // Metadata may hold secrets.
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+        let mut log = Log { file, bytes: 0, rewrite_at: 0 };
         log.file.write_all(MAGIC)?;
         self.write_rows(&mut log, |each| self.registry.take_all(each))?;
         log.file.sync_data()?;

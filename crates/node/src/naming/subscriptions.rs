@@ -1,6 +1,7 @@
 //! What consumers do.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_registry::delivery::{Interest, NameNotice, NameWatch, Outbox, Rendered, Subscription, SubscriptionId};
@@ -9,6 +10,9 @@ use rollcall_registry::services::{Dialect, Filter, ServiceKey, TooSoon, View};
 use rollcall_registry::{Address, Client, ClientKind, Name, Tick};
 
 use super::{Naming, NamingError, resource};
+
+/// How often a push that is withheld for want of a right is looked at again.
+const RIGHTS_REVIEW: Duration = Duration::from_secs(2);
 
 /// What a subscriber asks for.
 #[derive(Clone, Copy)]
@@ -112,7 +116,7 @@ impl Naming {
     }
 
     /// The push for a stale subscription. An empty list waits while it is in doubt, and a caller who has lost the right
-    /// to read gets nothing.
+    /// to read gets nothing until it is given back.
     pub fn render(
         &self,
         caller: &Caller,
@@ -121,7 +125,7 @@ impl Naming {
         dialect: &'static Dialect,
     ) -> Rendered<View> {
         if !caller.may(Action::Read, resource(service)) {
-            return Rendered::Nothing;
+            return Rendered::Later(self.node.now().tick + RIGHTS_REVIEW);
         }
         let filter = Filter { clusters: &subscription.interest().filter, healthy_only: false };
         match self.registry.view(service, filter, dialect, self.node.now()) {

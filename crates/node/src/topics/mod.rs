@@ -82,7 +82,7 @@ impl TopicDirectory {
 
     pub fn registrations(&self, caller: &Caller) -> Vec<Registration> {
         let mut all = self.registry.registrations(self.node.now());
-        all.retain(|registration| registration.topic.as_ref().is_none_or(|topic| may_read(caller, topic)));
+        all.retain(|registration| may_read(caller, registration.topic.as_deref().unwrap_or("*")));
         all
     }
 }

@@ -38,6 +38,10 @@ fn may_read(caller: &Caller, topic: &str) -> bool {
     caller.may(Action::Read, Resource::Topic(topic))
 }
 
+fn may_see(caller: &Caller, node: &Node) -> bool {
+    may_read(caller, "*") || node.topics.iter().any(|entry| may_read(caller, &entry.topic))
+}
+
 impl Admin {
     pub async fn topics(&self, caller: &Caller) -> View<Vec<CompactString>> {
         let topics = self.directory(caller).topics().await?;
@@ -66,6 +70,7 @@ impl Admin {
         for node in &mut nodes.value {
             node.topics.retain(|entry| may_read(caller, &entry.topic));
         }
+        nodes.value.retain(|node| may_see(caller, node));
         Ok(nodes)
     }
 
@@ -103,7 +108,8 @@ impl Admin {
     /// Only a node that the directory lists is ever called, whatever address a request names.
     pub(super) async fn registered(&self, caller: &Caller, name: &str) -> View<Node> {
         let Partial { value: nodes, mut failures } = self.directory(caller).nodes().await?;
-        if let Some(node) = nodes.into_iter().find(|node| node.identity.has_http_address(name)) {
+        if let Some(node) = nodes.into_iter().find(|node| node.identity.has_http_address(name) && may_see(caller, node))
+        {
             return Ok(Partial { value: node, failures });
         }
         // A fixed node that is down cannot describe itself, but it is not unknown.

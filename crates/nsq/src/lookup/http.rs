@@ -71,6 +71,11 @@ impl Handler for LookupApi {
 }
 
 impl LookupApi {
+    /// Every method and path.
+    pub fn routes() -> impl Iterator<Item = (&'static Method, &'static str)> {
+        ROUTES.iter().map(|(method, path, ..)| (method, *path))
+    }
+
     pub fn new(directory: Arc<TopicDirectory>, gate: Arc<Gate>) -> Result<Self, RouteError> {
         Ok(Self { directory, router: Router::new("/", ROUTES, gate)? })
     }

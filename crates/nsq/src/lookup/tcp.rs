@@ -51,7 +51,9 @@ async fn converse(connection: Connection, server: Arc<Server>, stopping: impl Fu
             }
             outcome
         }
-        Err(denied) => Err(refused(denied)),
+        Err(_) => {
+            Err(refused(format_args!("{} is in no network named by --trust, and only those may register", peer.ip())))
+        }
     };
     if let Err(error) = outcome {
         let error = error.to_string();

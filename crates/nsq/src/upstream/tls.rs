@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use rollcall_net::{certificates, crypto_provider, private_key};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::{self, PemObject};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
@@ -31,8 +31,8 @@ pub struct TlsSettings {
 pub enum TlsError {
     #[error("--http-client-tls-cert and --http-client-tls-key must be given together")]
     HalfAnIdentity,
-    #[error("cannot read {path}: {source}")]
-    Unreadable { path: PathBuf, source: pem::Error },
+    #[error(transparent)]
+    Unreadable(#[from] rollcall_net::TlsError),
     #[error("cannot use {path}: {source}")]
     Unusable { path: PathBuf, source: rustls::Error },
 }
@@ -63,7 +63,7 @@ impl Tls {
     }
 
     fn build(&self) -> Result<ClientConfig, rustls::Error> {
-        let provider = Arc::new(provider());
+        let provider = Arc::new(crypto_provider());
         let algorithms = provider.signature_verification_algorithms;
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
         let builder = if self.skip_verify {
@@ -76,18 +76,6 @@ impl Tls {
             None => builder.with_no_client_auth(),
         })
     }
-}
-
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds in seconds")]
-fn provider() -> CryptoProvider {
-    ring::default_provider()
-}
-
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
-    CertificateDer::pem_file_iter(path)
-        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
-        .and_then(|found| if found.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(found) })
-        .map_err(|source| TlsError::Unreadable { path: path.into(), source })
 }
 
 fn roots(path: &Path) -> Result<RootCertStore, TlsError> {
@@ -105,9 +93,7 @@ fn system_roots() -> RootCertStore {
 }
 
 fn identity(cert: &Path, key: &Path) -> Result<CertifiedKey, TlsError> {
-    let secret =
-        PrivateKeyDer::from_pem_file(key).map_err(|source| TlsError::Unreadable { path: key.into(), source })?;
-    CertifiedKey::from_der(certificates(cert)?, secret, &provider())
+    CertifiedKey::from_der(certificates(cert)?, private_key(key)?, &crypto_provider())
         .map_err(|source| TlsError::Unusable { path: key.into(), source })
 }
 

@@ -266,6 +266,16 @@ fn views_are_shared_until_something_in_them_changes() {
 }
 
 #[test]
+fn what_one_client_publishes_is_limited() {
+    let mut world = World::new();
+    let link = world.nsqd(10, &[]);
+    // The node's own entry in the roster counts as one.
+    (1..crate::MAX_SUBJECTS_PER_CLIENT).for_each(|topic| world.register(&link, &topic.to_string()));
+    assert!(link.register(&world.registry, &name("past"), None, world.now).is_err());
+    world.register(&link, "1 channel");
+}
+
+#[test]
 fn the_journal_tells_a_topics_story() {
     let mut world = World::new();
     let link = world.nsqd(10, &["t a"]);

@@ -72,10 +72,11 @@ pub struct Registration {
 }
 
 impl Overview {
-    /// What is left for a caller who may see only some topics.
+    /// What is left for a caller who may see only some topics: those, and the nodes that have one.
     pub fn filtered(&self, visible: impl Fn(&Name) -> bool) -> Self {
         let mut nodes = self.nodes.clone();
         nodes.iter_mut().for_each(|node| node.topics.retain(|(topic, _)| visible(topic)));
+        nodes.retain(|node| !node.topics.is_empty());
         Self { topics: self.topics.iter().filter(|topic| visible(topic)).cloned().collect(), nodes, ..Self::default() }
     }
 }

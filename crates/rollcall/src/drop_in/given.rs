@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use toml::{Table, Value};
+use toml::Value;
 
 use super::flags::{Flag, Flags};
 use super::program::{Meaning, flag_of_key};
@@ -69,8 +69,7 @@ pub(super) fn command_line(flags: &Flags<'_>, words: &[String]) -> Result<Comman
 
 /// NSQ passes over keys that it does not know, so here they are only warned of.
 pub(super) fn file(flags: &Flags<'_>, path: &str) -> Result<Given, String> {
-    let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
-    let table: Table = text.parse().map_err(|error: toml::de::Error| error.to_string())?;
+    let table = sources::read_table(path.as_ref())?;
     let mut given = Given::default();
     for (key, value) in &table {
         let name = flag_of_key(key);

@@ -5,7 +5,6 @@ mod given;
 mod program;
 
 use std::ffi::OsString;
-use std::net::SocketAddr;
 
 use clap::error::ErrorKind;
 use clap::{Arg, Command};
@@ -21,6 +20,8 @@ pub(crate) struct Translation {
     pub(crate) arguments: Vec<String>,
     /// To be logged once there is a log.
     pub(crate) warnings: Vec<String>,
+    /// The address flags that were left out. Their ports follow `--bind`.
+    pub(crate) unplaced: Vec<&'static str>,
 }
 
 impl Program {
@@ -59,21 +60,18 @@ impl Program {
 
     /// Turns off every port but this program's. Of two arguments for one setting, the later counts.
     fn alone(self, serve: &Command, given: Given) -> Translation {
-        let Given { arguments: given, mut warnings } = given;
+        let Given { arguments: given, warnings } = given;
+        let mut unplaced = Vec::new();
         let ports = serve.get_arguments().filter_map(Arg::get_long).filter(|long| long.ends_with("-port"));
         let mut arguments: Vec<_> = ports.map(|long| format!("--{long}=off")).collect();
         for (flag, meaning) in self.flags() {
             if let (Meaning::Listener(long, port), false) = (meaning, given.contains_key(flag)) {
-                let address = SocketAddr::from(([127, 0, 0, 1], port));
-                arguments.push(format!("--{long}={address}"));
-                warnings.push(format!(
-                    "--{flag} is {address} and not 0.0.0.0:{port}, so only this machine can connect: \
-                     this release has no access control"
-                ));
+                arguments.push(format!("--{long}={port}"));
+                unplaced.push(flag);
             }
         }
         arguments.extend(given.into_values().flatten());
-        Translation { arguments, warnings }
+        Translation { arguments, warnings, unplaced }
     }
 }
 
@@ -96,18 +94,16 @@ mod tests {
     }
 
     #[test]
-    fn a_default_address_is_loopback_with_a_notice_and_a_given_one_is_kept() {
-        let Translation { arguments, warnings } = translate(&["-tcp-address", ":5160"]);
-        assert!(
-            arguments.ends_with(&["--lookup-http-port=127.0.0.1:4161".into(), "--lookup-tcp-port=0.0.0.0:5160".into()])
-        );
-        assert!(matches!(&warnings[..], [notice] if notice.starts_with("--http-address is 127.0.0.1:4161")));
+    fn a_default_address_follows_bind_and_a_given_one_is_kept() {
+        let Translation { arguments, unplaced, .. } = translate(&["-tcp-address", ":5160"]);
+        assert!(arguments.ends_with(&["--lookup-http-port=4161".into(), "--lookup-tcp-port=0.0.0.0:5160".into()]));
+        assert_eq!(unplaced, ["http-address"]);
     }
 
     #[test]
     fn as_in_go_the_last_value_counts_and_flags_end_at_the_first_other_word() {
         let words = ["-log-level=debug", "--log-level", "FATAL", "stray", "-log-level=warn"];
-        let Translation { arguments, warnings } = translate(&words);
+        let Translation { arguments, warnings, .. } = translate(&words);
         assert!(arguments.iter().filter(|argument| argument.starts_with("--log-level")).eq(["--log-level=error"]));
         assert!(warnings[0].starts_with("\"stray\" is not a flag"));
     }

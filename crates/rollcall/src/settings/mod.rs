@@ -5,8 +5,10 @@ pub(crate) mod sources;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
+use rollcall_access::AccessSettings;
 use rollcall_config::ConfigSettings;
 use rollcall_nacos::NacosSettings;
+use rollcall_net::ReceptionSettings;
 use rollcall_node::NodeSettings;
 use rollcall_node::topics::TopicSettings;
 use rollcall_nsq::admin::AdminSettings;
@@ -20,7 +22,7 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
 
-    /// Where every port listens
+    /// Where every port listens. Beyond loopback, callers need credentials or --trust
     #[arg(long, default_value = "127.0.0.1", value_name = "ADDRESS", value_parser = parse_bind)]
     pub(crate) bind: IpAddr,
 
@@ -34,6 +36,12 @@ pub(crate) struct Settings {
 
     #[command(flatten)]
     pub(crate) ports: PortSettings,
+
+    #[command(flatten)]
+    pub(crate) access: AccessSettings,
+
+    #[command(flatten)]
+    pub(crate) reception: ReceptionSettings,
 
     #[command(flatten)]
     pub(crate) node: NodeSettings,

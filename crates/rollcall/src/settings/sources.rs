@@ -37,9 +37,17 @@ fn key_of(arg: &Arg) -> String {
     arg.get_long().unwrap_or_default().replace('-', "_")
 }
 
-fn add_file(mut command: Command, path: &Path) -> Result<Command, String> {
+/// An error names the line but does not quote it, as the library would, since it may hold a secret.
+pub(crate) fn read_table(path: &Path) -> Result<Table, String> {
     let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
-    let table: Table = text.parse().map_err(|error: toml::de::Error| error.to_string())?;
+    text.parse().map_err(|error: toml::de::Error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        format!("line {}: {}", 1 + before.filter(|&byte| byte == b'\n').count(), error.message())
+    })
+}
+
+fn add_file(mut command: Command, path: &Path) -> Result<Command, String> {
+    let table = read_table(path)?;
     let mut seen = Vec::new();
     for (key, value) in &table {
         let spelt = key.to_lowercase().replace('-', "_");

@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use http::StatusCode;
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_net::{Request, Response};
+use rollcall_registry::journal::SubjectKind;
 use serde_json::{Value, json};
 use tracing::level_filters::LevelFilter;
 
@@ -82,6 +83,12 @@ impl AdminApi {
         }
         let value = self.config(option).unwrap_or_default();
         tracing::warn!(option, %value, by = %caller.address(), "a setting was changed through /config");
+        self.admin.topics.node().audit(
+            caller,
+            SubjectKind::Server,
+            &"settings".into(),
+            format!("set {option} to {value}"),
+        );
         self.read_config(caller, option)
     }
 

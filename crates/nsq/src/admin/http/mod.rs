@@ -71,6 +71,11 @@ pub struct AdminApi {
 }
 
 impl AdminApi {
+    /// Every method and path.
+    pub fn routes() -> impl Iterator<Item = (&'static Method, &'static str)> {
+        ROUTES.iter().map(|(method, path, ..)| (method, *path))
+    }
+
     /// `address` is where it is served.
     pub fn new(admin: Arc<Admin>, gate: Arc<Gate>, address: SocketAddr) -> Result<Self, RouteError> {
         let settings = &admin.settings;
@@ -84,6 +89,8 @@ impl AdminApi {
 }
 
 impl Handler for AdminApi {
+    const HAS_PAGES: bool = true;
+
     async fn handle(&self, mut request: Request) -> Response {
         let Admitted { route, caller, segments } = match self.router.admit(&request).await {
             Ok(admitted) => admitted,

@@ -5,7 +5,7 @@ use http::{HeaderMap, Request};
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::TokioIo;
 use serde_json::Value;
-use tokio::net::TcpStream;
+use tokio::net::TcpSocket;
 use tokio::time::timeout;
 
 use super::PATIENCE;
@@ -14,6 +14,7 @@ use super::PATIENCE;
 #[derive(Clone)]
 pub(crate) struct Web {
     address: SocketAddr,
+    source: Option<SocketAddr>,
     prefix: String,
     headers: Vec<(String, String)>,
 }
@@ -47,7 +48,12 @@ fn encode(params: &[(&str, &str)]) -> String {
 
 impl Web {
     pub(crate) fn new(address: SocketAddr, prefix: &str) -> Self {
-        Self { address, prefix: prefix.into(), headers: vec![("host".into(), address.to_string())] }
+        Self { address, source: None, prefix: prefix.into(), headers: vec![("host".into(), address.to_string())] }
+    }
+
+    /// Calls from another loopback address.
+    pub(crate) fn from(self, ip: &str) -> Self {
+        Self { source: Some(SocketAddr::new(ip.parse().unwrap(), 0)), ..self }
     }
 
     pub(crate) fn header(mut self, name: &str, value: &str) -> Self {
@@ -80,7 +86,9 @@ impl Web {
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
         let request = request.body(Full::new(body.into())).unwrap();
         let exchange = async {
-            let stream = TokioIo::new(TcpStream::connect(self.address).await.ok()?);
+            let socket = if self.address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }.unwrap();
+            self.source.into_iter().for_each(|source| socket.bind(source).unwrap());
+            let stream = TokioIo::new(socket.connect(self.address).await.ok()?);
             let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await.ok()?;
             tokio::spawn(connection);
             let (head, body) = sender.send_request(request).await.ok()?.into_parts();
