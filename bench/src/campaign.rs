@@ -9,6 +9,7 @@ use crate::options::Options;
 use crate::rows::{Jvm, Row};
 use crate::server::{Cores, Launch, Product, Server};
 use crate::stats::column_medians;
+use crate::token;
 use crate::trial::{Background, Trial};
 
 pub(crate) struct Campaign<'a> {
@@ -51,7 +52,7 @@ impl<'a> Campaign<'a> {
         while runs.len() < wanted {
             let mut server = match self.warm.take().filter(|_| keep) {
                 Some(server) => server,
-                None => self.start().await?,
+                None => self.start(row).await?,
             };
             let (background, mut faults) = Background::new();
             let mut trial = Trial {
@@ -74,8 +75,16 @@ impl<'a> Campaign<'a> {
         Ok(runs)
     }
 
-    async fn start(&self) -> Result<Server> {
-        Server::start(Launch::plan(self.product, self.path, self.options.java.as_deref())?, self.cores).await
+    async fn start(&self, row: &Row) -> Result<Server> {
+        token::forget();
+        let mut launch = Launch::plan(self.product, self.path, self.options.java.as_deref())?;
+        if !(self.options.with_token && self.product == Product::Rollcall) {
+            return Server::start(launch, self.cores).await;
+        }
+        launch.ask_for_credentials(row.applies_to(Product::Nsq));
+        let server = Server::start(launch, self.cores).await?;
+        token::obtain(server.addresses().http).await?;
+        Ok(server)
     }
 }
 

@@ -12,6 +12,7 @@ mod rows;
 mod server;
 mod stats;
 mod table;
+mod token;
 mod trial;
 mod web;
 

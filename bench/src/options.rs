@@ -39,6 +39,9 @@ pub(crate) struct Options {
     /// Longest time that Nacos is warmed for one row
     #[arg(long, default_value = "20s", value_parser = humantime::parse_duration)]
     pub warm_up: Duration,
+    /// Rollcall asks for credentials, and each request to it carries a token
+    #[arg(long)]
+    pub with_token: bool,
 }
 
 impl Options {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::net::SocketAddr;
 
 use bytes::Bytes;
-use http::header::{HOST, USER_AGENT};
+use http::header::{AUTHORIZATION, HOST, USER_AGENT};
 use http::{HeaderValue, Method, Request, StatusCode};
 use http_body_util::{BodyExt, Empty};
 use hyper::client::conn::http1::{SendRequest, handshake};
@@ -56,9 +56,16 @@ impl Client {
         if self.sender.ready().await.is_err() {
             *self = Self::connect(self.address, &self.background).await?;
         }
-        let request = Request::builder()
+        // Nacos's SDKs put a token into the query, and go-nsq into a header.
+        let request = match crate::token::current() {
+            Some(token) if target.starts_with("/nacos") && target.contains('?') => {
+                Request::builder().uri(format!("{target}&accessToken={token}"))
+            }
+            Some(token) => Request::builder().uri(target).header(AUTHORIZATION, format!("Bearer {token}")),
+            None => Request::builder().uri(target),
+        };
+        let request = request
             .method(method)
-            .uri(target)
             .header(HOST, &self.host)
             .header(USER_AGENT, HeaderValue::from_static("rollcall-bench"))
             .body(Empty::new())?;

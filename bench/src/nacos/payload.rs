@@ -36,7 +36,8 @@ struct Any {
 
 /// A message ready for the wire.
 pub(crate) fn encode(kind: &str, headers: &[(&str, &str)], json: String) -> Bytes {
-    let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    let token = crate::token::current().map(|token| ("accessToken".into(), token));
+    let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).chain(token).collect();
     let metadata = Metadata { kind: kind.into(), headers, client_ip: "127.0.0.1".into() };
     let payload = Payload { metadata, body: Any { value: json.into() } }.encode_to_vec();
     let mut frame = BytesMut::with_capacity(PREFIX_BYTES + payload.len());

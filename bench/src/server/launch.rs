@@ -89,6 +89,17 @@ impl Launch {
         };
         Ok(Self { product, addresses, directory, programs })
     }
+
+    /// For Rollcall. An nsqd has no credentials, so a row with NSQ nodes needs their address trusted.
+    pub(crate) fn ask_for_credentials(&mut self, has_nsq_nodes: bool) {
+        for program in &mut self.programs {
+            program.environment.extend([
+                ("ROLLCALL_AUTH", "always".into()),
+                ("ROLLCALL_ADMIN_PASSWORD", crate::token::PASSWORD.into()),
+            ]);
+            program.environment.extend(has_nsq_nodes.then(|| ("ROLLCALL_TRUST", "127.0.0.0/8".into())));
+        }
+    }
 }
 
 impl Program {
