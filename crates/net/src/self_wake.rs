@@ -1,5 +1,5 @@
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::AcqRel;
@@ -16,10 +16,10 @@ const WOKEN: u8 = 2;
 ///
 /// HTTP/2 wakes its own task for each frame that it queues. Left to the runtime, each of those would send the task
 /// through the run queue and rouse another thread to steal it.
-pub async fn absorbing_self_wakes<F: Future>(future: F) -> F::Output {
+pub async fn absorbing_self_wakes<F: Future>(mut future: Pin<&mut F>) -> F::Output {
     let task = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     let relay = Arc::new(Relay { state: AtomicU8::new(IDLE), task });
-    let (waker, mut future) = (Waker::from(Arc::clone(&relay)), pin!(future));
+    let waker = Waker::from(Arc::clone(&relay));
     poll_fn(|_| {
         for _ in 0..MAX_POLLS_PER_TURN {
             relay.state.swap(POLLING, AcqRel);

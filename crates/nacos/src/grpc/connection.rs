@@ -36,7 +36,8 @@ pub(crate) async fn converse(nacos: Arc<Nacos>, connection: Connection, stopping
     let session = Session::open(&nacos, connection.peer);
     let mut closer = Closer { nacos: &nacos, session: &session, ending: Ending::Closed };
     let socket = Cork::new(connection.stream);
-    let mut serving = pin!(absorbing_self_wakes(serve(&nacos, &session, &socket, stopping)));
+    let serving = pin!(serve(&nacos, &session, &socket, stopping));
+    let mut serving = pin!(absorbing_self_wakes(serving));
     closer.ending = poll_fn(|context| match (serving.as_mut().poll(context), socket.poll_release(context)) {
         (Poll::Pending, Poll::Ready(Err(_))) => Poll::Ready(Ending::Closed),
         (served, _) => served,
@@ -59,15 +60,8 @@ impl Drop for Closer<'_> {
 
 async fn serve(nacos: &Nacos, session: &Session, socket: &Cork<Stream>, stopping: impl Future<Output = ()>) -> Ending {
     let mut stopping = pin!(stopping);
-    let handshake = server::Builder::new()
-        .max_concurrent_streams(MAX_CONCURRENT_CALLS)
-        .max_header_list_size(MAX_HEADER_BYTES)
-        .initial_window_size(RECEIVE_WINDOW_BYTES)
-        .initial_connection_window_size(RECEIVE_WINDOW_BYTES)
-        .max_send_buffer_size(SEND_BUDGET_BYTES)
-        .handshake(socket);
     let http2 = tokio::select! {
-        shaken = Box::pin(timeout(HANDSHAKE_TIMEOUT, handshake)) => shaken.ok().and_then(Result::ok),
+        http2 = Box::pin(shake_hands(socket)) => http2,
         () = &mut stopping => None,
     };
     let Some(http2) = http2 else { return Ending::BrokeProtocol };
@@ -93,11 +87,25 @@ async fn serve(nacos: &Nacos, session: &Session, socket: &Cork<Stream>, stopping
     .await
 }
 
+type Http2<'a> = Box<server::Connection<&'a Cork<Stream>, Message>>;
+
+/// This future and its result are boxed, or the task of every connection would keep room for several copies of them.
+async fn shake_hands(socket: &Cork<Stream>) -> Option<Http2<'_>> {
+    let handshake = server::Builder::new()
+        .max_concurrent_streams(MAX_CONCURRENT_CALLS)
+        .max_header_list_size(MAX_HEADER_BYTES)
+        .initial_window_size(RECEIVE_WINDOW_BYTES)
+        .initial_connection_window_size(RECEIVE_WINDOW_BYTES)
+        .max_send_buffer_size(SEND_BUDGET_BYTES)
+        .handshake(socket);
+    timeout(HANDSHAKE_TIMEOUT, handshake).await.ok()?.ok().map(Box::new)
+}
+
 struct Conversation<'a> {
     nacos: &'a Nacos,
     session: &'a Session,
     pending: &'a AtomicUsize,
-    http2: server::Connection<&'a Cork<Stream>, Message>,
+    http2: Http2<'a>,
     /// The calls that could not be answered at once.
     calls: FuturesUnordered<BoxFuture<'a, ()>>,
     stream: Option<PushStream<'a>>,

@@ -16,6 +16,10 @@ use crate::{Edit, Now, Record, Registry, Subject, Tick};
 const MAX_CACHED_VIEWS: usize = 32;
 /// An encoding that nobody has read for this long gives its memory back.
 const UNREAD_VIEW_LIFETIME: Duration = Duration::from_secs(15);
+/// A list smaller than this takes a few microseconds to encode, so it is kept only if it is read more than a few times.
+/// Most services have a handful of subscribers and no pollers, and then cost no memory for views.
+const SMALL_VIEW_BYTES: usize = 8 * 1024;
+const SMALL_VIEW_READS: u8 = 16;
 /// How far stamps may run ahead of the clock. No client can move to another server faster than that.
 const MAX_STAMP_LEAD_MS: u64 = 20;
 
@@ -56,6 +60,8 @@ pub struct TooSoon(pub Tick);
 #[derive(Default)]
 pub(super) struct Views {
     cached: Vec<Encoded>,
+    /// How often this version has been encoded.
+    encodings: u8,
     /// The last stamp given out, and the version that bore it.
     stamped: Option<(u64, u64)>,
 }
@@ -73,6 +79,22 @@ struct Encoded {
 impl Views {
     pub(super) fn invalidate(&mut self) {
         self.cached.clear();
+        self.encodings = 0;
+    }
+
+    /// Returns whether it was worth keeping.
+    fn keep(&mut self, encoded: Encoded) -> bool {
+        self.encodings = self.encodings.saturating_add(1);
+        if encoded.hosts.len() < SMALL_VIEW_BYTES && self.encodings < SMALL_VIEW_READS {
+            return false;
+        }
+        if self.cached.len() == MAX_CACHED_VIEWS {
+            self.cached.sort_unstable_by_key(|encoded| std::cmp::Reverse(encoded.read_at));
+            self.cached.pop();
+        }
+        self.cached.reserve_exact(1);
+        self.cached.push(encoded);
+        true
     }
 
     fn stamp(&mut self, version: u64, now: Now) -> Result<u64, TooSoon> {
@@ -107,17 +129,22 @@ impl Edit<'_, Services> {
             self.registry().family().doubt().lasts_until(now.tick).filter(|_| !self.state.had_instances);
         let (service, records) = self.parts();
         let stamp = service.views.stamp(version, now)?;
-        let cached = service.views.cached.iter().position(|encoded| {
+        let cached = service.views.cached.iter_mut().find(|encoded| {
             std::ptr::eq(encoded.dialect, dialect)
                 && encoded.healthy_only == filter.healthy_only
                 && encoded.clusters == filter.clusters
         });
-        let place = cached.unwrap_or_else(|| service.encode(key, records, filter, dialect));
-        let encoded = &mut service.views.cached[place];
-        encoded.read_at = now.tick;
-        let revision = Revision { version, digest: encoded.digest };
-        let view = View { hosts: encoded.hosts.clone(), protected: encoded.protected, revision, stamp, doubtful_until };
-        if cached.is_none() {
+        let read = |encoded: &mut Encoded| {
+            encoded.read_at = now.tick;
+            let revision = Revision { version, digest: encoded.digest };
+            View { hosts: encoded.hosts.clone(), protected: encoded.protected, revision, stamp, doubtful_until }
+        };
+        if let Some(encoded) = cached {
+            return Ok(read(encoded));
+        }
+        let mut encoded = service.encode(key, records, filter, dialect);
+        let view = read(&mut encoded);
+        if service.views.keep(encoded) {
             self.review_at(now.tick + UNREAD_VIEW_LIFETIME);
         }
         Ok(view)
@@ -153,14 +180,13 @@ impl Service {
         hosts
     }
 
-    /// Returns the place of the new encoding in the cache.
     fn encode(
-        &mut self,
+        &self,
         key: &ServiceKey,
         records: &[Record<Instance>],
         filter: Filter<'_>,
         dialect: &'static Dialect,
-    ) -> usize {
+    ) -> Encoded {
         let clusters: Vec<_> = filter.clusters.split(',').collect();
         let mut hosts = self.hosts(records, |instance| {
             instance.enabled
@@ -178,14 +204,7 @@ impl Service {
         }
         let hosts = Bytes::from((dialect.0)(key, &hosts));
         let digest = FixedState::default().hash_one((&*hosts, protected));
-        let cached = &mut self.views.cached;
-        if cached.len() == MAX_CACHED_VIEWS {
-            cached.sort_unstable_by_key(|encoded| std::cmp::Reverse(encoded.read_at));
-            cached.pop();
-        }
         let (clusters, healthy_only) = (filter.clusters.into(), filter.healthy_only);
-        cached.reserve_exact(1);
-        cached.push(Encoded { dialect, clusters, healthy_only, hosts, protected, digest, read_at: Tick::START });
-        cached.len() - 1
+        Encoded { dialect, clusters, healthy_only, hosts, protected, digest, read_at: Tick::START }
     }
 }

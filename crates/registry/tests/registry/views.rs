@@ -3,14 +3,17 @@ use rollcall_registry::services::{Filter, Instance, Kind, Settings};
 use crate::rig::{Rig, WORDS, instance, service};
 
 #[test]
-fn readers_of_one_version_share_its_bytes() {
-    let mut rig = Rig::new();
-    rig.provider("s", 1);
-    let first = rig.view("s");
-    rig.wait(1);
-    let second = rig.view("s");
-    assert_eq!(first.hosts.as_ptr(), second.hosts.as_ptr());
-    assert!(second.stamp > first.stamp, "the stamp is the time of reading");
+fn readers_share_the_bytes_of_a_large_or_much_read_version() {
+    for (instances, earlier_reads) in [(2000, 0), (1, 20)] {
+        let mut rig = Rig::new();
+        (0..instances).for_each(|port| drop(rig.provider("s", port)));
+        (0..earlier_reads).for_each(|_| drop(rig.view("s")));
+        let first = rig.view("s");
+        rig.wait(1);
+        let second = rig.view("s");
+        assert_eq!(first.hosts.as_ptr(), second.hosts.as_ptr());
+        assert!(second.stamp > first.stamp, "the stamp is the time of reading");
+    }
 }
 
 #[test]
