@@ -14,6 +14,9 @@ use super::session::Session;
 use crate::Nacos;
 use crate::json::{Scalar, read_object};
 
+/// HTTP/2 keeps room for as many frames as were ever queued at once, so it is given a few at a time.
+const PUSHES_PER_POLL: usize = 3;
+
 pub(super) struct PushStream<'a> {
     up: Inflow<'a>,
     down: SendStream<Message>,
@@ -51,7 +54,7 @@ impl<'a> PushStream<'a> {
                 let acknowledgement = set_up(nacos, session, &payload)?;
                 let urgent = &mut session.state().urgent;
                 urgent.clear();
-                urgent.extend(acknowledgement);
+                urgent.extend(acknowledgement.map(Box::new));
             } else if let Ok(Answer { request_id, result_code }) = read_object(payload.body())
                 && let Some(id) = request_id.integer()
             {
@@ -69,7 +72,7 @@ impl<'a> PushStream<'a> {
         now: Now,
     ) -> Result<(), h2::Error> {
         let state = &mut *session.state();
-        loop {
+        for _ in 0..PUSHES_PER_POLL {
             if let Some(id) = self.leaving {
                 while self.down.capacity() == 0 {
                     match self.down.poll_capacity(context) {
@@ -80,11 +83,11 @@ impl<'a> PushStream<'a> {
                 state.outbox.written(id, now);
                 self.leaving = None;
             }
-            let next = match state.urgent.is_empty() {
-                true => state
+            let next = match state.urgent.pop_front() {
+                None => state
                     .outbox
                     .next(now, context.waker(), |subscription, target, id| target.render(nacos, subscription, id)),
-                false => Some((0, state.urgent.remove(0))),
+                Some(urgent) => Some((0, *urgent)),
             };
             let Some((id, message)) = next else { return Ok(()) };
             self.down.send_data(message, false)?;
@@ -92,6 +95,8 @@ impl<'a> PushStream<'a> {
             self.down.reserve_capacity(1);
             self.leaving = Some(id);
         }
+        context.waker().wake_by_ref();
+        Ok(())
     }
 
     /// Whether the stream could take a push now.

@@ -1,5 +1,6 @@
 //! What the server knows of one gRPC connection.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -53,7 +54,7 @@ pub(crate) struct State {
     pub(crate) config_watches: HashMap<Box<str>, SubscriptionId>,
     pub(crate) config_listens: Option<Box<Listens>>,
     /// Messages that belong to no subscription. They go out before any push.
-    pub(super) urgent: Vec<Message>,
+    pub(super) urgent: VecDeque<Box<Message>>,
     pub(super) has_stream: bool,
     moving_until: Tick,
 }
@@ -74,7 +75,7 @@ impl Session {
             service_watches: HashMap::default(),
             config_watches: HashMap::default(),
             config_listens: None,
-            urgent: Vec::new(),
+            urgent: VecDeque::new(),
             has_stream: false,
             moving_until: Tick::START,
         };
@@ -157,7 +158,7 @@ impl Session {
         let request = members(server_request(state.outbox.new_push_id(), "internal"));
         // One that cannot leave must not pile up.
         state.urgent.truncate(3);
-        state.urgent.push(seal(kind, request.end()));
+        state.urgent.push_back(Box::new(seal(kind, request.end())));
         self.task.wake();
     }
 

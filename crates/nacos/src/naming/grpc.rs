@@ -155,7 +155,8 @@ async fn subscribe(call: Call<'_>) -> Outcome {
     }
     // Java throws the reply away when it reconnects. The others keep it unless its stamp is older than their own list's,
     // so the oldest stamp answers a new caller and leaves a returning one its list.
-    if view.doubtful_until.is_some() && !client.profile().agent.starts_with("Nacos-Java-Client") {
+    let profile = client.profile();
+    if naming.withheld_until(&view, profile).is_some() && !profile.agent.starts_with("Nacos-Java-Client") {
         view.stamp = 1;
     }
     Ok(service_info(

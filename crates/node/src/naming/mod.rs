@@ -10,7 +10,7 @@ mod subscriptions;
 mod switches;
 mod tables;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 pub use error::NamingError;
@@ -29,6 +29,7 @@ pub struct Naming {
     node: Arc<Node>,
     registry: Arc<Registry<Services>>,
     switches: Arc<ArcSwap<Switches>>,
+    first_connection_epoch_ms: OnceLock<u64>,
 }
 
 impl Naming {
@@ -48,7 +49,8 @@ impl Naming {
         let switches = Arc::<ArcSwap<Switches>>::default();
         let following = Arc::clone(&switches);
         node.store().follow(move |_, row| following.store(Arc::new(row.map(|row| row.record).unwrap_or_default())))?;
-        let naming = Arc::new(Self { node: Arc::clone(node), registry, switches });
+        let naming =
+            Arc::new(Self { node: Arc::clone(node), registry, switches, first_connection_epoch_ms: OnceLock::new() });
         tables::follow(node, &naming.registry, Probes::new(Arc::clone(&naming)))?;
         Ok(naming)
     }

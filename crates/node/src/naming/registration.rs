@@ -13,6 +13,7 @@ use crate::operator;
 
 impl Naming {
     pub fn connect(&self, profile: Profile) -> Arc<Client> {
+        self.first_connection_epoch_ms.get_or_init(|| profile.since_epoch_ms);
         self.registry.connect(profile, self.node.now())
     }
 

@@ -7,12 +7,15 @@ use rollcall_access::{Action, Caller, Resource};
 use rollcall_registry::delivery::{Interest, NameNotice, NameWatch, Outbox, Rendered, Subscription, SubscriptionId};
 use rollcall_registry::journal::SubjectKind;
 use rollcall_registry::services::{Dialect, Filter, ServiceKey, TooSoon, View};
-use rollcall_registry::{Address, Client, ClientKind, Name, Tick};
+use rollcall_registry::{Address, Client, ClientKind, Name, Profile, Tick};
 
 use super::{Naming, NamingError, resource};
 
 /// How often a push that is withheld for want of a right is looked at again.
 const RIGHTS_REVIEW: Duration = Duration::from_secs(2);
+
+/// The SDKs that act on an empty list pause at most 5 s between attempts to connect.
+const RECONNECT_TIME_MS: u64 = 10_000;
 
 /// What a subscriber asks for.
 #[derive(Clone, Copy)]
@@ -62,6 +65,15 @@ impl Naming {
     pub fn vouch_for(&self, service: &ServiceKey, view: &View) -> Result<(), NamingError> {
         let withheld = view.doubtful_until.is_some() && self.registry.family().doubt().ran_before;
         if withheld { Err(NamingError::StillInDoubt(service.clone())) } else { Ok(()) }
+    }
+
+    /// Until when an empty list has to be kept from this subscriber, which may hold a right one from before the start.
+    /// After what may be a first start, only those who came with the first clients can have been waiting for the server.
+    pub fn withheld_until(&self, view: &View, subscriber: &Profile) -> Option<Tick> {
+        view.doubtful_until.filter(|_| {
+            let came_early = |first: &u64| subscriber.since_epoch_ms <= first + RECONNECT_TIME_MS;
+            self.registry.family().doubt().ran_before || self.first_connection_epoch_ms.get().is_none_or(came_early)
+        })
     }
 
     /// The client that stands for a subscriber without a connection. See [`rollcall_registry::Registry::client_or`].
@@ -129,8 +141,11 @@ impl Naming {
         }
         let filter = Filter { clusters: &subscription.interest().filter, healthy_only: false };
         match self.registry.view(service, filter, dialect, self.node.now()) {
-            Err(TooSoon(at)) | Ok(View { doubtful_until: Some(at), .. }) => Rendered::Later(at),
-            Ok(view) => Rendered::Message(view.revision, view),
+            Err(TooSoon(at)) => Rendered::Later(at),
+            Ok(view) => match self.withheld_until(&view, &subscription.interest().subscriber) {
+                Some(until) => Rendered::Later(until),
+                None => Rendered::Message(view.revision, view),
+            },
         }
     }
 
@@ -169,7 +184,8 @@ impl Naming {
         subscription: &Subscription,
         batch_size: usize,
     ) -> Rendered<NameNotice> {
-        let doubt = self.registry.family().doubt().lasts_until(self.node.now().tick);
+        let doubt = self.registry.family().doubt();
+        let doubt = doubt.lasts_until(self.node.now().tick).filter(|_| doubt.ran_before);
         watch.render(subscription, batch_size, doubt, |name| caller.may(Action::Read, resource(&ServiceKey::of(name))))
     }
 }

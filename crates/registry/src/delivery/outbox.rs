@@ -57,7 +57,7 @@ pub struct Outbox<T> {
     policy: RetryPolicy,
     journal: Arc<Journal>,
     mailbox: Arc<Mailbox>,
-    slots: HashMap<SubscriptionId, Slot<T>>,
+    slots: HashMap<SubscriptionId, Box<Slot<T>>>,
     /// Perhaps stale. One that is waiting for an acknowledgement is passed over, and comes back when that is settled.
     ready: VecDeque<SubscriptionId>,
     unanswered: HashMap<PushId, SubscriptionId>,
@@ -120,7 +120,7 @@ impl<T> Outbox<T> {
             failures: 0,
             armed: [Tick::NEVER; 3],
         };
-        self.slots.insert(subscription.id(), slot);
+        self.slots.insert(subscription.id(), Box::new(slot));
         subscription
     }
 

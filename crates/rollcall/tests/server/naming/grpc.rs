@@ -140,7 +140,7 @@ async fn a_second_subscription_replaces_the_filter() {
 
 #[tokio::test]
 async fn a_fuzzy_watch_is_told_the_difference_and_then_each_change() {
-    let server = Server::start(&["--grace-period", "0s"]).await;
+    let server = Server::start(&[]).await;
     let (provider, watcher) = (server.link().await, server.link().await);
     let key = |name: &str| format!("public@@DEFAULT_GROUP@@{name}");
     for name in ["pay-known", "pay-new", "other"] {

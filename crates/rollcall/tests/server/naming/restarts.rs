@@ -70,6 +70,20 @@ async fn a_stall_counts_against_no_lease_and_no_connection_that_gave_up_on_it() 
 }
 
 #[tokio::test]
+async fn s11_on_an_empty_directory_a_subscriber_that_returns_first_is_not_pushed_an_empty_list() {
+    let server = Server::start(&[]).await;
+    let subscriber = server.subscriber("s").await;
+    subscriber.register("marker", instance(9)).await;
+    subscriber.subscribe("marker").await;
+    subscriber.told("marker", &[9]).await;
+    let provider = server.provider("s", instance(1)).await;
+    subscriber.told("s", &[1]).await;
+    drop(provider);
+    subscriber.told("s", &[]).await;
+    assert_eq!(subscriber.views("s").iter().map(ports).collect::<Vec<_>>(), [vec![1], vec![]]);
+}
+
+#[tokio::test]
 async fn with_no_checkpoint_empty_lists_are_held_back_from_subscribers_until_the_grace_period_ends() {
     let mut server = Server::start(&["--grace-period", "4s", "--checkpoint-max-age", "0s"]).await;
     let poll = async |server: &Server, service| {
