@@ -46,6 +46,11 @@ class Rollcall:
         shutil.rmtree(self._data)
         self.start()
 
+    def admin_credentials(self) -> dict[str, str]:
+        """Of a server that asks for credentials, and so has made a random password."""
+        password = (self._data / "admin-password").read_text().strip()
+        return {"username": "admin", "password": password}
+
     def call_nacos(self, method: str, path: str, **query: object) -> str:
         return web.call(method, f"http://{self.nacos}/nacos{path}", None, **query)
 

@@ -1,9 +1,14 @@
-"""Whole applications on Spring Cloud Alibaba and Dubbo."""
+"""Whole applications on Spring Cloud Alibaba and Dubbo, with credentials."""
 
 import json
+from urllib.parse import urlencode
+
+import pytest
 
 from harness import sdks, web
+from harness.accounts import Accounts
 from harness.agent import SITE_NAME, Agent, AgentError, java
+from harness.rollcall import Rollcall
 from harness.waiting import DEADLINE, eventually
 
 SPRING = java("spring", "spring", "SpringApp")
@@ -19,7 +24,17 @@ DUBBO = java(
 START_SECONDS = 3 * DEADLINE
 
 
-def start_spring(site, server, name):
+@pytest.fixture
+def server(site):
+    return Rollcall(site, "--auth=always")
+
+
+@pytest.fixture
+def credentials(server):
+    return Accounts(server).user("app", ":*:*", "rw")
+
+
+def start_spring(site, server, name, credentials):
     port = site.port()
     settings = {
         "server.address": site.ip,
@@ -29,6 +44,7 @@ def start_spring(site, server, name):
         "spring.cloud.nacos.server-addr": server.nacos,
         "spring.cloud.nacos.discovery.ip": site.ip,
         "spring.cloud.loadbalancer.cache.enabled": "false",
+        **{f"spring.cloud.nacos.{key}": value for key, value in credentials.items()},
     }
     arguments = [f"--{key}={value}" for key, value in settings.items()]
     process = site.start([*SPRING.command, *arguments], site.directory(name))
@@ -41,14 +57,14 @@ def start_spring(site, server, name):
 
 
 def test_spring_application_starts_from_its_config_refreshes_and_calls_another(
-    site, server, connect
+    site, server, credentials, connect
 ):
-    operator = connect(sdks.GO_2_3, server.nacos)
+    operator = connect(sdks.GO_2_3, server.nacos, **credentials)
     operator.publish_config("shop.yaml", "greeting: Welcome")
     operator.publish_config("warehouse.yaml", "greeting: In stock")
-    _, shop = start_spring(site, server, "shop")
+    _, shop = start_spring(site, server, "shop", credentials)
     eventually(lambda: shop("/greeting"), "Welcome", START_SECONDS)
-    warehouse, _ = start_spring(site, server, "warehouse")
+    warehouse, _ = start_spring(site, server, "warehouse", credentials)
     eventually(lambda: shop("/greeting/warehouse"), "In stock", START_SECONDS)
     eventually(lambda: sorted(json.loads(shop("/services"))), ["shop", "warehouse"])
 
@@ -61,8 +77,8 @@ def test_spring_application_starts_from_its_config_refreshes_and_calls_another(
     instances.expect([])
 
 
-def test_dubbo_consumer_finds_its_provider_through_the_metadata_store(site, server):
-    registry = f"nacos://{server.nacos}"
+def test_dubbo_consumer_finds_its_provider_through_the_metadata_store(site, server, credentials):
+    registry = f"nacos://{server.nacos}?{urlencode(credentials)}"
 
     def export():
         provider, port = Agent(site, DUBBO), site.port()
@@ -70,7 +86,9 @@ def test_dubbo_consumer_finds_its_provider_through_the_metadata_store(site, serv
         return provider, f"Hello Ada, from port {port}"
 
     first, first_greeting = export()
-    mapping = server.call_nacos("GET", "/v1/cs/configs", dataId="interop.Greeter", group="mapping")
+    mapping = server.call_nacos(
+        "GET", "/v1/cs/configs", dataId="interop.Greeter", group="mapping", **credentials
+    )
     assert mapping == "greeter"
 
     consumer = Agent(site, DUBBO)
