@@ -99,6 +99,10 @@ impl Gate {
         self.asks_for_credentials
     }
 
+    pub fn needs_credentials_from(&self, address: IpAddr) -> bool {
+        self.standing_of(address) == Standing::Stranger
+    }
+
     pub fn accounts(&self) -> &Accounts {
         &self.accounts
     }

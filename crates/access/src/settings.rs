@@ -24,6 +24,7 @@ pub struct AccessSettings {
     /// The password of the user `admin`, read at the first start that asks for credentials. Give it as
     /// ROLLCALL_ADMIN_PASSWORD, since others can see a command line [default: a random one, in DIR/admin-password]
     #[arg(long, value_name = "PASSWORD", hide_default_value = true, allow_hyphen_values = true)]
+    #[arg(value_parser = str::parse::<Secret>)]
     pub admin_password: Option<Secret>,
 
     /// How long a login lasts

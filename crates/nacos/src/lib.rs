@@ -13,6 +13,7 @@ mod settings;
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::{fmt, io};
 
 use compact_str::CompactString;
@@ -60,6 +61,8 @@ pub struct Nacos {
     udp: UdpPush,
     /// The open gRPC connections. Locked when one opens or closes, and for listings.
     sessions: Mutex<HashMap<Arc<str>, Arc<Session>>>,
+    /// The bytes of unfinished gRPC messages from callers who are not known yet.
+    backlog_of_strangers: AtomicUsize,
     tasks: Tasks,
 }
 
@@ -75,7 +78,18 @@ impl Nacos {
     ) -> Arc<Self> {
         let namespaces = Namespaces::new(Arc::clone(naming.node()));
         let udp = UdpPush::new(naming.node());
-        Arc::new(Self { settings, location, gate, naming, configs, namespaces, udp, sessions: Mutex::default(), tasks })
+        Arc::new(Self {
+            settings,
+            location,
+            gate,
+            naming,
+            configs,
+            namespaces,
+            udp,
+            sessions: Mutex::default(),
+            backlog_of_strangers: AtomicUsize::new(0),
+            tasks,
+        })
     }
 
     pub fn serve_grpc(self: &Arc<Self>, listener: Listener) {

@@ -6,7 +6,8 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use http::header::{
-    CONTENT_SECURITY_POLICY, HOST, ORIGIN, REFERER, USER_AGENT, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
+    ACCEPT_LANGUAGE, CONTENT_SECURITY_POLICY, HOST, ORIGIN, REFERER, USER_AGENT, X_CONTENT_TYPE_OPTIONS,
+    X_FRAME_OPTIONS,
 };
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
@@ -14,6 +15,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use crate::Network;
 
 static FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
+static FETCH_MODE: HeaderName = HeaderName::from_static("sec-fetch-mode");
 static FETCH_DESTINATION: HeaderName = HeaderName::from_static("sec-fetch-dest");
 static FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
 static RESOURCE_POLICY: HeaderName = HeaderName::from_static("cross-origin-resource-policy");
@@ -41,7 +43,10 @@ impl Sender {
                 .flatten()
                 .any(|own| own.as_bytes().eq_ignore_ascii_case(host))
         } else {
-            let is_browser = headers.get(USER_AGENT).is_some_and(|agent| agent.as_bytes().starts_with(b"Mozilla/"));
+            // A script can replace the agent in some browsers, but cannot drop the languages. Node's `fetch` sends those
+            // too, with a header that browsers send only beside `Sec-Fetch-Site`.
+            let is_browser = headers.get(USER_AGENT).is_some_and(|agent| agent.as_bytes().starts_with(b"Mozilla/"))
+                || (headers.contains_key(ACCEPT_LANGUAGE) && !headers.contains_key(&FETCH_MODE));
             return if is_browser { Self::Browser } else { Self::Program };
         };
         if is_own { Self::OwnSite } else { Self::OtherSite }
@@ -145,6 +150,9 @@ mod tests {
         let (host, browser) = (("host", "nacos.svc"), ("user-agent", "Mozilla/5.0"));
         assert_eq!(verdict(&trusting("10.0.0.0/8"), false, &[host]), Ok(()));
         assert!(verdict(&trusting("10.0.0.0/8"), false, &[host, browser]).is_err());
+        let (languages, node) = (("accept-language", "*"), ("sec-fetch-mode", "cors"));
+        assert!(verdict(&trusting("10.0.0.0/8"), false, &[host, ("user-agent", "curl"), languages]).is_err());
+        assert_eq!(verdict(&trusting("10.0.0.0/8"), false, &[host, languages, node]), Ok(()));
         assert_eq!(verdict(&trusting("10.9.0.0/16"), false, &[host, browser]), Ok(()));
     }
 

@@ -156,6 +156,7 @@ pub(crate) struct ResetAdminPassword {
 
     /// The new password [default: a random one, in DIR/admin-password]
     #[arg(long, env = "ROLLCALL_ADMIN_PASSWORD", hide_env_values = true, value_name = "PASSWORD")]
+    #[arg(value_parser = str::parse::<Secret>)]
     admin_password: Option<Secret>,
 }
 

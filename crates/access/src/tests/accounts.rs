@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use rollcall_store::{Key, Outcome, Record, Transaction};
 
 use super::*;
-use crate::tables::{ApiToken, Role, Roles, StoredPassword, User, digest_of};
+use crate::tables::{ApiToken, Role, Roles, SigningKey, StoredPassword, User, digest_of};
 use crate::{ADMIN_ROLE, AccountError, Action, NewApiToken, Permission, Privilege, Resource};
 
 fn permission(resource: &str) -> Permission {
@@ -97,4 +97,21 @@ async fn the_numbers_of_users_tokens_roles_and_permissions_are_limited() {
         assert!(expected || outcomes.iter().all(Result::is_ok), "{outcomes:?}");
         assert_eq!(outcomes.map(is_full), [expected; 5]);
     }
+}
+
+/// These bytes are what the first release stores, so they must never need changing.
+#[test]
+fn rows_of_format_1_are_read() {
+    let user = User::decode(b"\x01\x01h\x07\x01\x03dev").unwrap();
+    assert_eq!((&*user.password.hash, user.password.stamp, user.roles), ("h", 7, Roles::from(["dev".into()])));
+    let role = Role::decode(b"\x01\x03\x01a\x00\x01b\x01\x01c\x02").unwrap();
+    let permissions =
+        role.permissions.iter().map(|permission| format!("{} {}", permission.resource, permission.privilege));
+    assert!(permissions.eq(["a r", "b w", "c rw"]));
+    let token = ApiToken::decode(&[&[1][..], &[9; 32], b"\x01\x03dev\x05\x01\x06"].concat()).unwrap();
+    assert_eq!(
+        (token.digest, token.roles.len(), token.created_epoch_ms, token.expires_epoch_ms),
+        ([9; 32], 1, 5, Some(6))
+    );
+    assert_eq!(SigningKey::decode(&[1; 33]).unwrap().0, [1; 32]);
 }

@@ -1,11 +1,11 @@
 //! One unary call, from its stream to its reply.
 
 use std::future::poll_fn;
-use std::sync::atomic::AtomicUsize;
 
 use h2::RecvStream;
 use h2::server::SendResponse;
 
+use super::backlog::Backlog;
 use super::envelope::{Message, Payload, seal};
 use super::framing::{self, Inflow, Status};
 use super::handshake::{HEALTH_CHECK, SERVER_CHECK};
@@ -17,14 +17,14 @@ use crate::{Nacos, credentials};
 pub(super) async fn answer(
     nacos: &Nacos,
     session: &Session,
-    pending: &AtomicUsize,
+    backlog: &Backlog<'_>,
     body: RecvStream,
     respond: SendResponse<Message>,
 ) {
-    let mut inflow = Inflow::new(body, pending);
+    let mut inflow = Inflow::new(body, backlog);
     let message = poll_fn(|context| inflow.poll_message(context)).await;
     let replied = match message.and_then(|message| Payload::read(message.ok_or(Status::CUT_SHORT)?)) {
-        Ok(payload) => reply_to(nacos, session, &payload).await,
+        Ok(payload) => reply_to(nacos, session, backlog, &payload).await,
         Err(status) => Err(status),
     };
     match replied {
@@ -35,7 +35,12 @@ pub(super) async fn answer(
     while let Ok(Some(_)) = poll_fn(|context| inflow.poll_message(context)).await {}
 }
 
-async fn reply_to(nacos: &Nacos, session: &Session, payload: &Payload) -> Result<Message, Status> {
+async fn reply_to(
+    nacos: &Nacos,
+    session: &Session,
+    backlog: &Backlog<'_>,
+    payload: &Payload,
+) -> Result<Message, Status> {
     let failed = |code: i32, message: String| {
         Object::starting_with(r#""resultCode":500,"success":false"#)
             .member("errorCode", &code)
@@ -45,7 +50,7 @@ async fn reply_to(nacos: &Nacos, session: &Session, payload: &Payload) -> Result
         let kind: String = String::from_utf8_lossy(payload.kind()).chars().take(100).collect();
         return Ok(seal("ErrorResponse", failed(302, format!("unknown request type '{kind}'")).end()));
     };
-    match run(operation, nacos, session, payload).await {
+    match run(operation, nacos, session, backlog, payload).await {
         Ok(reply) => Ok(seal(operation.reply, reply)),
         Err(Failure::Typed(code, message)) => {
             Ok(seal(operation.reply, failed(code, message).raw(operation.refusal_members).end()))
@@ -55,7 +60,13 @@ async fn reply_to(nacos: &Nacos, session: &Session, payload: &Payload) -> Result
     }
 }
 
-async fn run(operation: &Operation, nacos: &Nacos, session: &Session, payload: &Payload) -> Outcome {
+async fn run(
+    operation: &Operation,
+    nacos: &Nacos,
+    session: &Session,
+    backlog: &Backlog<'_>,
+    payload: &Payload,
+) -> Outcome {
     session.heard(nacos.node().now().tick);
     if operation.request != SERVER_CHECK && !session.await_setup().await {
         // Go and Python take error 301 on a health check for healthy, and would never register again.
@@ -66,5 +77,8 @@ async fn run(operation: &Operation, nacos: &Nacos, session: &Session, payload: &
     }
     let offered = || credentials::offered(|name| payload.header(name));
     let caller = nacos.gate.admit(operation.entry, session.peer, offered).await?;
+    if caller.user().is_some() {
+        backlog.vouch();
+    }
     (operation.handle)(Call { nacos, session, caller, payload }).await
 }

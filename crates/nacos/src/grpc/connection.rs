@@ -3,7 +3,6 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ use rollcall_net::{Connection, Stream, absorbing_self_wakes};
 use rollcall_registry::{Ending, Now, Tick};
 use tokio::time::{Sleep, sleep, timeout};
 
+use super::backlog::Backlog;
 use super::call;
 use super::cork::Cork;
 use super::envelope::Message;
@@ -65,11 +65,12 @@ async fn serve(nacos: &Nacos, session: &Session, socket: &Cork<Stream>, stopping
         () = &mut stopping => None,
     };
     let Some(http2) = http2 else { return Ending::BrokeProtocol };
-    let (pending, timer) = (AtomicUsize::new(0), pin!(sleep(Duration::ZERO)));
+    let backlog = Backlog::new(nacos.gate.needs_credentials_from(session.peer.ip()), &nacos.backlog_of_strangers);
+    let timer = pin!(sleep(Duration::ZERO));
     let mut conversation = Conversation {
         nacos,
         session,
-        pending: &pending,
+        backlog: &backlog,
         http2,
         calls: FuturesUnordered::new(),
         stream: None,
@@ -104,7 +105,7 @@ async fn shake_hands(socket: &Cork<Stream>) -> Option<Http2<'_>> {
 struct Conversation<'a> {
     nacos: &'a Nacos,
     session: &'a Session,
-    pending: &'a AtomicUsize,
+    backlog: &'a Backlog<'a>,
     http2: Http2<'a>,
     /// The calls that could not be answered at once.
     calls: FuturesUnordered<BoxFuture<'a, ()>>,
@@ -144,7 +145,7 @@ impl Conversation<'_> {
             // Over TLS a browser speaks HTTP/2, and any page could make it post here. It always names the page's origin.
             _ if head.headers.contains_key(http::header::ORIGIN) => respond.send_reset(Reason::REFUSED_STREAM),
             "/Request/request" => {
-                let mut call = Box::pin(call::answer(self.nacos, self.session, self.pending, body, respond));
+                let mut call = Box::pin(call::answer(self.nacos, self.session, self.backlog, body, respond));
                 if call.as_mut().poll(context).is_pending() {
                     self.calls.push(call);
                 }
@@ -152,7 +153,7 @@ impl Conversation<'_> {
             "/BiRequestStream/requestBiStream" => {
                 self.end_stream(Status::RECONNECT);
                 self.stream = framing::start_reply(&mut respond)
-                    .map(|down| PushStream::new(Inflow::new(body, self.pending), down));
+                    .map(|down| PushStream::new(Inflow::new(body, self.backlog), down));
                 self.session.state().has_stream = self.stream.is_some();
             }
             _ => framing::refuse(respond, Status::NO_SUCH_METHOD),

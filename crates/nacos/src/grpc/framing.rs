@@ -1,7 +1,5 @@
 //! gRPC over HTTP/2: length-prefixed messages, and a status at the end.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -10,13 +8,12 @@ use h2::{RecvStream, SendStream};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue, Response};
 
+use super::backlog::{Backlog, Share};
 use super::envelope::Message;
 
 pub(super) const PREFIX_BYTES: usize = 5;
 /// As in Nacos.
 const MAX_MESSAGE_BYTES: usize = 10 * 1024 * 1024;
-/// What all the unfinished messages of one connection may announce.
-const MAX_PENDING_BYTES: usize = 4 * MAX_MESSAGE_BYTES;
 
 const GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
 const GRPC_MESSAGE: HeaderName = HeaderName::from_static("grpc-message");
@@ -34,6 +31,8 @@ impl Status {
     pub(super) const HEADERS_TOO_LARGE: Self = Self { code: "8", message: "the type and headers are over 64 KiB" };
     pub(super) const SETUP_TOO_LARGE: Self = Self { code: "8", message: "the setup request is over 64 KiB" };
     pub(super) const TOO_MUCH: Self = Self { code: "8", message: "more than 40 MiB of requests are under way" };
+    pub(super) const TOO_MUCH_FROM_STRANGERS: Self =
+        Self { code: "8", message: "more than 120 MiB of requests are under way from callers who are not known yet" };
     pub(super) const NO_SUCH_METHOD: Self = Self { code: "12", message: "no such method" };
     pub(super) const COMPRESSED: Self = Self { code: "12", message: "compressed messages are not supported" };
     pub(super) const CUT_SHORT: Self = Self { code: "13", message: "the message is missing or shorter than announced" };
@@ -82,14 +81,13 @@ pub(super) struct Inflow<'a> {
     unread: Bytes,
     /// The start of a message that came in parts, with its prefix.
     partial: BytesMut,
-    /// The connection's announced bytes, and this stream's share of them.
-    pending: &'a AtomicUsize,
-    share: usize,
+    backlog: &'a Backlog<'a>,
+    share: Option<Share<'a>>,
 }
 
 impl<'a> Inflow<'a> {
-    pub(super) fn new(stream: RecvStream, pending: &'a AtomicUsize) -> Self {
-        Self { stream, unread: Bytes::new(), partial: BytesMut::new(), pending, share: 0 }
+    pub(super) fn new(stream: RecvStream, backlog: &'a Backlog<'a>) -> Self {
+        Self { stream, unread: Bytes::new(), partial: BytesMut::new(), backlog, share: None }
     }
 
     /// `None` when the stream has ended between two messages.
@@ -117,29 +115,20 @@ impl<'a> Inflow<'a> {
         }
         self.gather(PREFIX_BYTES);
         let Some(length) = framed_length(&self.partial)? else { return Ok(None) };
-        if self.share == 0 {
-            self.share = length;
-            if self.pending.fetch_add(length, Relaxed) + length > MAX_PENDING_BYTES {
-                return Err(Status::TOO_MUCH);
-            }
+        if self.share.is_none() {
+            self.share = Some(self.backlog.announce(length)?);
         }
         self.gather(length);
         if self.partial.len() < length {
             return Ok(None);
         }
-        self.pending.fetch_sub(std::mem::take(&mut self.share), Relaxed);
+        self.share = None;
         Ok(Some(std::mem::take(&mut self.partial).freeze().slice(PREFIX_BYTES..)))
     }
 
     fn gather(&mut self, up_to: usize) {
         let wanted = up_to.saturating_sub(self.partial.len()).min(self.unread.len());
         self.partial.extend_from_slice(&self.unread.split_to(wanted));
-    }
-}
-
-impl Drop for Inflow<'_> {
-    fn drop(&mut self) {
-        self.pending.fetch_sub(self.share, Relaxed);
     }
 }
 

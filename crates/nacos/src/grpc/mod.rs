@@ -3,6 +3,7 @@
 //! One task serves a connection. It answers each call where it arrives and writes the pushes, so no request changes
 //! threads, and a view that many clients get is encoded once.
 
+mod backlog;
 mod call;
 mod connection;
 mod cork;

@@ -276,6 +276,17 @@ fn what_one_client_publishes_is_limited() {
 }
 
 #[test]
+fn the_topics_remembered_without_a_node_are_limited() {
+    let mut world = World::new();
+    for batch in (0..=MAX_REMEMBERED_TOPICS).collect::<Vec<_>>().chunks(50_000) {
+        let link = world.nsqd(10, &[]);
+        batch.iter().for_each(|topic| world.register(&link, &topic.to_string()));
+        world.close(&link);
+    }
+    assert_eq!(world.registry.overview().topics.len(), MAX_REMEMBERED_TOPICS);
+}
+
+#[test]
 fn the_journal_tells_a_topics_story() {
     let mut world = World::new();
     let link = world.nsqd(10, &["t a"]);

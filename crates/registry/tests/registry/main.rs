@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod leases;
+mod limits;
 mod model;
 mod provisional;
 mod rig;

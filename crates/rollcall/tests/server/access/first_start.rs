@@ -86,7 +86,7 @@ async fn whoever_holds_the_data_directory_resets_the_password_of_a_running_or_st
     assert_eq!(status(&before, "GET", SERVICES).await, 403);
 
     server.end(Signal::TERM).await;
-    assert!(reset.variable("ROLLCALL_ADMIN_PASSWORD", "chosen").command().output().await.unwrap().status.success());
+    assert!(reset.variable("ROLLCALL_ADMIN_PASSWORD", "chosen\r\n").command().output().await.unwrap().status.success());
     login(&server.launch.start().await, "admin", "chosen").await;
     assert!(!server.launch.data_dir().join("admin-password").exists());
     assert!(Launch::new(&["reset-admin-password"]).refusal().await.contains("not a data directory"));

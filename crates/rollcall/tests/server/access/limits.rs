@@ -1,22 +1,22 @@
 //! The limits of `docs/limits.md` that no test of their own area covers, each at the limit and one past it.
 
-use std::collections::HashMap;
-
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{ADMIN_HTTP, LOOKUP_HTTP, LOOKUP_TCP, connect_from, exchange, identify, nsqd, status};
-use crate::support::{Link, Server, Web, envelope};
+use super::{
+    ADMIN_HTTP, LOOKUP_HTTP, LOOKUP_TCP, as_admin, connect_from, exchange, guarded, identify, nsqd, publish, status,
+};
+use crate::support::{Server, Web};
 
-const KIB: usize = 1 << 10;
-const MIB: usize = 1 << 20;
+pub(super) const KIB: usize = 1 << 10;
+pub(super) const MIB: usize = 1 << 20;
 
-async fn assert_limit(what: &str, limit: usize, is_taken: impl AsyncFn(usize) -> bool) {
+pub(super) async fn assert_limit(what: &str, limit: usize, is_taken: impl AsyncFn(usize) -> bool) {
     assert!(is_taken(limit).await, "{what} should be taken at {limit}");
     assert!(!is_taken(limit + 1).await, "{what} should be refused past {limit}");
 }
 
-fn text(length: usize) -> String {
+pub(super) fn text(length: usize) -> String {
     "x".repeat(length)
 }
 
@@ -76,6 +76,14 @@ async fn names_and_texts() {
         set_cluster(&web, "c", json!({"type": "HTTP", "path": format!("/{}", text(n - 1))})).await
     })
     .await;
+    let selector = |n: usize| json!({"type": "label", "expression": " ".repeat(n)}).to_string();
+    assert_limit("selector", 4 * KIB, async |n| {
+        web.submit("PUT", "/v1/ns/service?serviceName=probed&protectThreshold=0", &[("selector", &selector(n))])
+            .await
+            .status
+            == 200
+    })
+    .await;
     let link = server.link().await;
     let with_id = |n| json!({"ip": "::1", "port": 1, "instanceId": text(n)});
     assert_limit("instance id", KIB, async |n| link.try_register("t", with_id(n)).await.body["resultCode"] == 200)
@@ -128,11 +136,6 @@ async fn http_heads_and_bodies() {
         })
         .await;
     }
-    let poll = |n| format!("Listening-Configs={}", String::from_iter((0..n).map(|id| format!("{id}%02g%02stale%01"))));
-    assert_limit("configs in a long poll", 10_000, async |n| {
-        is_ok(&web, "POST", "/v1/cs/configs/listener", poll(n)).await
-    })
-    .await;
     let multipart = web.header("content-type", "multipart/form-data; boundary=b");
     let parts = |n| "--b\r\nContent-Disposition: form-data; name=\"content\"\r\n\r\nc\r\n".repeat(n) + "--b--\r\n";
     assert_limit("parts", 100, async |n| is_ok(&multipart, "POST", "/v1/cs/configs?dataId=d&group=g", parts(n)).await)
@@ -140,29 +143,26 @@ async fn http_heads_and_bodies() {
 }
 
 #[tokio::test]
-async fn grpc_headers_nesting_and_listens() {
-    let server = Server::start(&[]).await;
-    let link = Link::open(server.address("Nacos gRPC"), "config").await;
-    // The type, the header's name and their framing take 33 bytes.
-    let with_header = |n: usize| envelope("HealthCheckRequest", &HashMap::from([("app".into(), text(n - 33))]), "{}");
-    assert_limit("payload headers", 64 * KIB, async |n| link.call_raw(with_header(n)).await.is_ok()).await;
-
-    let nested = format!(r#"{{"dataId":"d","group":"g","unknown":{}{}}}"#, "[".repeat(MIB), "]".repeat(MIB));
-    let skipped = link.call_raw(envelope("ConfigQueryRequest", &HashMap::new(), nested)).await.unwrap();
-    assert_eq!(skipped.body["errorCode"], 300, "an unknown member is skipped at any depth");
-
-    let listen = async |ids: std::ops::Range<usize>| {
-        let contexts = Value::from_iter(ids.map(|id| json!({"dataId": id.to_string(), "group": "g", "md5": ""})));
-        link.call("ConfigBatchListenRequest", json!({"listen": true, "configListenContexts": contexts})).await.body["resultCode"]
-            == 200
+async fn large_bodies_of_strangers_share_a_budget_that_known_callers_do_not_need() {
+    let server = guarded(&[]).start().await;
+    let announce = async |bytes: usize| {
+        let head =
+            format!("POST /nacos/v1/cs/configs HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {bytes}\r\n\r\n");
+        let mut stream = connect_from("127.0.0.1", server.address("Nacos HTTP")).await;
+        assert!(exchange(&mut stream, head).await.starts_with("HTTP/1.1 100"));
+        stream
     };
-    assert!(
-        join_all((0..10).map(|batch| listen(batch * 10_000..(batch + 1) * 10_000)))
-            .await
-            .into_iter()
-            .all(|taken| taken)
-    );
-    assert!(!listen(100_000..100_001).await);
+    let mut held = join_all([32 * MIB; 4].map(announce)).await;
+    let mut late = std::pin::pin!(announce(64 * KIB + 1));
+    let others = async {
+        announce(64 * KIB).await;
+        publish(&as_admin(&server).await, "d", &text(MIB)).await.ok();
+    };
+    tokio::select! {
+        _ = &mut late => panic!("it should wait for room"),
+        () = others => held.pop(),
+    };
+    late.await;
 }
 
 #[tokio::test]
@@ -183,4 +183,21 @@ async fn nsq_names_and_channels() {
     for channel in 1..=10_001 {
         assert_eq!(exchange(&mut node, format!("REGISTER t {channel}\n")).await.ends_with("OK"), channel <= 10_000);
     }
+}
+
+#[tokio::test]
+async fn notifications_that_wait() {
+    let endpoint = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", endpoint.local_addr().unwrap());
+    let server = Server::start(&["--notification-http-endpoint", &url, "--http-client-request-timeout", "10m"]).await;
+    let admin = Web::new(server.address(ADMIN_HTTP), "");
+    let create =
+        async |topic: &str| assert!(is_ok(&admin, "POST", "/api/topics", json!({"topic": topic}).to_string()).await);
+    create("under-way").await;
+    let _unanswered = endpoint.accept().await.unwrap();
+    for _ in 0..1024 {
+        create("waiting").await;
+    }
+    create("dropped").await;
+    assert_eq!(server.logged("a notification was dropped").await["notice.topic"], "dropped");
 }

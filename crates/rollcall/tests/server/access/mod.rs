@@ -4,6 +4,7 @@ mod browsers;
 mod connections;
 mod deny_by_default;
 mod first_start;
+mod grpc_limits;
 mod limits;
 mod rights;
 mod tls;

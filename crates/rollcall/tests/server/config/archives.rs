@@ -159,3 +159,15 @@ async fn an_archive_that_unpacks_past_the_limit_is_refused() {
     assert_eq!(reply["message"], "at entry 'shop/part-9' the archive unpacks to more than 64 MiB");
     assert_eq!(stored(&server.nacos(), "", &[]).await, json!([]));
 }
+
+#[tokio::test]
+async fn the_entries_of_an_archive_are_limited() {
+    let server = Server::start(&[]).await;
+    for (entries, is_refused) in [(50_000, false), (50_001, true)] {
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+        (0..entries)
+            .for_each(|number| archive.add_directory(number.to_string(), SimpleFileOptions::default()).unwrap());
+        let reply = import(&server.nacos(), "", &archive.finish().unwrap().into_inner()).await;
+        assert_eq!(reply["message"] == "the archive has more than 50000 entries", is_refused, "{reply}");
+    }
+}
