@@ -5,10 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use rollcall_net::{certificates, crypto_provider, private_key};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, InconsistentKeys, RootCertStore, SignatureScheme};
 
 /// How to speak TLS to nsqd, to outside lookup servers and to Graphite.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -41,7 +43,7 @@ pub enum TlsError {
 /// which most installations never make.
 #[derive(Default)]
 pub(crate) struct Tls {
-    roots: Option<RootCertStore>,
+    trust: Option<Trust>,
     identity: Option<Arc<CertifiedKey>>,
     skip_verify: bool,
     config: OnceLock<Result<Arc<ClientConfig>, rustls::Error>>,
@@ -54,8 +56,8 @@ impl Tls {
             (None, None) => None,
             _ => return Err(TlsError::HalfAnIdentity),
         };
-        let roots = settings.root_ca_file.as_deref().map(roots).transpose()?;
-        Ok(Self { roots, identity, skip_verify: settings.insecure_skip_verify, config: OnceLock::new() })
+        let trust = settings.root_ca_file.as_deref().map(Trust::file).transpose()?;
+        Ok(Self { trust, identity, skip_verify: settings.insecure_skip_verify, config: OnceLock::new() })
     }
 
     pub(super) fn config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
@@ -66,11 +68,8 @@ impl Tls {
         let provider = Arc::new(crypto_provider());
         let algorithms = provider.signature_verification_algorithms;
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-        let builder = if self.skip_verify {
-            builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyCertificate(algorithms)))
-        } else {
-            builder.with_root_certificates(self.roots.clone().unwrap_or_else(system_roots))
-        };
+        let trust = (!self.skip_verify).then(|| self.trust.clone().unwrap_or_else(Trust::system));
+        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier { trust, algorithms }));
         Ok(match &self.identity {
             Some(key) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(Arc::clone(key)))),
             None => builder.with_no_client_auth(),
@@ -78,38 +77,66 @@ impl Tls {
     }
 }
 
-fn roots(path: &Path) -> Result<RootCertStore, TlsError> {
-    let mut roots = RootCertStore::empty();
-    for certificate in certificates(path)? {
-        roots.add(certificate).map_err(|source| TlsError::Unusable { path: path.into(), source })?;
-    }
-    Ok(roots)
-}
-
-fn system_roots() -> RootCertStore {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    roots
-}
-
 fn identity(cert: &Path, key: &Path) -> Result<CertifiedKey, TlsError> {
-    CertifiedKey::from_der(certificates(cert)?, private_key(key)?, &crypto_provider())
-        .map_err(|source| TlsError::Unusable { path: key.into(), source })
+    let unusable = |source| TlsError::Unusable { path: key.into(), source };
+    let signer = crypto_provider().key_provider.load_private_key(private_key(key)?).map_err(unusable)?;
+    let identity = CertifiedKey::new(certificates(cert)?, signer);
+    // rustls cannot look into a version 1 certificate, as `openssl x509 -req` makes them, but nsqd accepts one.
+    match identity.keys_match() {
+        Err(mismatch @ rustls::Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => Err(unusable(mismatch)),
+        _ => Ok(identity),
+    }
 }
 
-/// Trusts whichever certificate is presented, but still checks that the server holds its key.
-#[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
+#[derive(Clone, Debug)]
+struct Trust {
+    roots: RootCertStore,
+    /// The certificates that the operator named.
+    named: Vec<CertificateDer<'static>>,
+}
 
-impl ServerCertVerifier for AnyCertificate {
+impl Trust {
+    fn file(path: &Path) -> Result<Self, TlsError> {
+        let (mut roots, named) = (RootCertStore::empty(), certificates(path)?);
+        for certificate in &named {
+            roots.add(certificate.clone()).map_err(|source| TlsError::Unusable { path: path.into(), source })?;
+        }
+        Ok(Self { roots, named })
+    }
+
+    fn system() -> Self {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        Self { roots, named: Vec::new() }
+    }
+}
+
+/// Without `trust` it checks nothing, so that certificates which webpki cannot read pass too.
+#[derive(Debug)]
+struct Verifier {
+    trust: Option<Trust>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        _: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
+        presented: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
+        if let Some(Trust { roots, named }) = &self.trust {
+            let parsed = ParsedCertificate::try_from(presented)?;
+            match verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, self.algorithms.all) {
+                // `openssl req -x509` marks a self-signed certificate as an authority. Go lets a server present one
+                // that is itself trusted; webpki objects to it, after checking its dates.
+                Err(rustls::Error::InvalidCertificate(CertificateError::Other(_))) if named.contains(presented) => {}
+                verdict => verdict?,
+            }
+            verify_server_name(&parsed, name)?;
+        }
         Ok(ServerCertVerified::assertion())
     }
 
@@ -119,7 +146,10 @@ impl ServerCertVerifier for AnyCertificate {
         cert: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, cert, signed, &self.0)
+        match self.trust {
+            Some(_) => verify_tls12_signature(message, cert, signed, &self.algorithms),
+            None => Ok(HandshakeSignatureValid::assertion()),
+        }
     }
 
     fn verify_tls13_signature(
@@ -128,10 +158,13 @@ impl ServerCertVerifier for AnyCertificate {
         cert: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, cert, signed, &self.0)
+        match self.trust {
+            Some(_) => verify_tls13_signature(message, cert, signed, &self.algorithms),
+            None => Ok(HandshakeSignatureValid::assertion()),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
+        self.algorithms.supported_schemes()
     }
 }

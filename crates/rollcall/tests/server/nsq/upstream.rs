@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::Response;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use rollcall_net::crypto_provider;
 use serde_json::{Value, json};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
-use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto};
+use tokio_rustls::rustls::server::danger::ClientCertVerifier;
+use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 
 use super::mock::{Mock, reply, stats};
 use super::{admin, get};
@@ -24,23 +26,34 @@ fn mutual_tls(launch: &Launch) -> TlsAcceptor {
     for (name, pem) in [("ca.pem", authority.pem()), ("cert.pem", cert.pem()), ("key.pem", key.serialize_pem())] {
         std::fs::write(launch.path(name), pem).unwrap();
     }
-    #[expect(deprecated, reason = "it is the provider that the server is built with")]
-    let provider = Arc::new(crypto::ring::default_provider());
     let mut roots = RootCertStore::empty();
     roots.add(authority.der().clone()).unwrap();
-    let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), Arc::clone(&provider)).build().unwrap();
-    let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    acceptor(
+        WebPkiClientVerifier::builder_with_provider(roots.into(), crypto_provider().into()).build().unwrap(),
+        &cert,
+        &key,
+    )
+}
+
+fn acceptor(clients: Arc<dyn ClientCertVerifier>, cert: &Certificate, key: &KeyPair) -> TlsAcceptor {
+    let config =
+        ServerConfig::builder_with_provider(crypto_provider().into()).with_safe_default_protocol_versions().unwrap();
     let config = config.with_client_cert_verifier(clients);
     let config = config.with_single_cert(vec![cert.der().clone()], key.serialize_der().try_into().unwrap());
     Arc::new(config.unwrap()).into()
 }
 
+/// Its plain port, which only refers to the other, and its TLS port.
+async fn nsqd_requiring(tls: TlsAcceptor) -> (Mock, Mock) {
+    let secure = Mock::start_with(Some(tls), |_| reply(200, &stats(7, &[]))).await;
+    let refusal = json!({"message": "TLS_REQUIRED", "https_port": secure.address.port()});
+    (Mock::start(move |_| reply(403, &refusal)).await, secure)
+}
+
 #[tokio::test]
 async fn an_nsqd_that_requires_tls_is_called_again_with_it() {
     let launch = Launch::new(&[]);
-    let secure = Mock::start_with(Some(mutual_tls(&launch)), |_| reply(200, &stats(7, &[]))).await;
-    let refusal = json!({"message": "TLS_REQUIRED", "https_port": secure.address.port()});
-    let plain = Mock::start(move |_| reply(403, &refusal)).await;
+    let (plain, _secure) = nsqd_requiring(mutual_tls(&launch)).await;
     let (identity, trust) =
         (["--http-client-tls-cert=cert.pem", "--http-client-tls-key=key.pem"], "--http-client-tls-root-ca-file=ca.pem");
     let attempts = [
@@ -61,6 +74,24 @@ async fn an_nsqd_that_requires_tls_is_called_again_with_it() {
     assert!(refusal(&identity[..1]).await.contains("must be given together"));
     assert!(refusal(&["--http-client-tls-root-ca-file=key.pem"]).await.contains("cannot read key.pem"));
     assert!(refusal(&["--http-client-tls-cert=ca.pem", identity[1]]).await.contains("cannot use key.pem"));
+}
+
+#[tokio::test]
+async fn a_self_signed_certificate_is_trusted_if_it_is_named_current_and_for_that_host() {
+    let cases = [("127.0.0.1", 4000, true, 200), ("127.0.0.2", 4000, true, 502), ("127.0.0.1", 2000, true, 502)];
+    for (host, last_year, named, status) in cases.into_iter().chain([("127.0.0.1", 4000, false, 502)]) {
+        let mut params = CertificateParams::new([host.to_owned()]).unwrap();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
+        let [(cert, key), (other, _)] =
+            [(); 2].map(|()| KeyPair::generate().unwrap()).map(|key| (params.self_signed(&key).unwrap(), key));
+        let launch = Launch::new(&["--http-client-tls-root-ca-file=ca.pem"]);
+        std::fs::write(launch.path("ca.pem"), if named { cert.pem() } else { other.pem() }).unwrap();
+        let (plain, _secure) = nsqd_requiring(acceptor(WebPkiClientVerifier::no_client_auth(), &cert, &key)).await;
+        let server = launch.start().await;
+        let _wire = plain.register(&server, "a", &["t"]).await;
+        assert_eq!(admin(&server).ask("GET", "/api/topics/t", &[]).await.status, status, "{host} {last_year} {named}");
+    }
 }
 
 #[tokio::test]
