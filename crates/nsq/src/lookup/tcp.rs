@@ -1,5 +1,6 @@
 //! The connection over which an nsqd says what it has.
 
+use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -63,8 +64,22 @@ async fn converse(connection: Connection, server: Arc<Server>, stopping: impl Fu
     }
 }
 
+/// Nothing is read while replies are unsent, so a peer that does not read costs one buffer, and falls silent.
+/// No byte is lost if this is dropped midway.
+async fn send_then_receive(stream: &mut Stream, output: &mut BytesMut, input: &mut BytesMut) -> io::Result<usize> {
+    while !output.is_empty() {
+        // `write_buf` would make a vectored call, which costs the kernel more.
+        match stream.write(output).await? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            sent => output.advance(sent),
+        }
+    }
+    input.reserve(READ_BYTES);
+    stream.read_buf(input).await
+}
+
 /// Closing with input unread would reset the connection, and the peer might lose the reply that says why.
-async fn farewell(mut stream: Stream, last_words: &[u8]) -> std::io::Result<u64> {
+async fn farewell(mut stream: Stream, last_words: &[u8]) -> io::Result<u64> {
     stream.write_all(last_words).await?;
     stream.shutdown().await?;
     tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
@@ -82,7 +97,6 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    /// Nothing is read while replies are unsent, so a peer that does not read costs one buffer, and falls silent.
     async fn run(
         &mut self,
         stream: &mut Stream,
@@ -92,21 +106,17 @@ impl Session<'_> {
         let mut input = BytesMut::new();
         let (mut stopping, mut review) = (pin!(stopping), pin!(sleep(IDENTIFY_TIMEOUT)));
         loop {
-            let reading = output.is_empty();
-            input.reserve(READ_BYTES);
-            let transfer =
-                async { if reading { stream.read_buf(&mut input).await } else { stream.write_buf(output).await } };
             let review_due = tokio::select! {
                 biased;
                 () = &mut stopping => return Ok(Ending::ServerStopped),
                 () = &mut review => true,
-                moved = transfer => match moved {
+                received = send_then_receive(stream, output, &mut input) => match received {
                     Ok(0) => return self.decoder.end().map(|()| Ending::Closed),
-                    Ok(_) => false,
+                    Ok(_) => self.obey_all(&mut input, output)?,
                     Err(_) => return Ok(Ending::Closed),
                 },
             };
-            if review_due || (reading && self.obey_all(&mut input, output)?) {
+            if review_due {
                 match self.link.as_mut().ok_or(ProtocolError::NotIdentified)?.review() {
                     Some(wait) => review.set(sleep(wait)),
                     None => return Ok(Ending::Silent),
