@@ -85,6 +85,11 @@ impl<T> Partial<Vec<T>> {
         self.value.is_empty() && !self.failures.0.is_empty()
     }
 
+    /// Whether every server answered that it has no such topic or channel.
+    pub(super) fn none_had_it(&self) -> bool {
+        self.all_failed() && self.failures.0.iter().all(|failure| failure.cause.is_not_found())
+    }
+
     pub(super) fn or_no_answer_from(self, servers: &'static str) -> Result<Self, AdminError> {
         if self.all_failed() { Err(AdminError::NoAnswer(servers, self.failures)) } else { Ok(self) }
     }

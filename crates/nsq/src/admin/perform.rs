@@ -24,7 +24,10 @@ impl Admin {
         self.tasks.spawn(async move {
             let outcome = admin.carry_out(&caller, &action).await;
             admin.record(&caller, &action, &outcome);
-            if outcome.is_ok() {
+            let directory_changed = matches!(action.verb, Verb::Create | Verb::Delete)
+                && matches!(outcome, Err(AdminError::NotCarriedOut(_)))
+                && !admin.directory(&caller).is_fixed();
+            if outcome.is_ok() || directory_changed {
                 admin.notify(&caller, &origin, &action);
             }
             done.send(outcome).ok();
@@ -54,7 +57,10 @@ impl Admin {
             Verb::Delete => {
                 // Afterwards the directory no longer knows who has it.
                 let nodes = directory.producers(&action.topic).await?.noting(&mut failures);
-                directory.apply(action).await.noting(&mut failures);
+                let lookupds = directory.apply(action).await;
+                let lookupds =
+                    if lookupds.none_had_it() { lookupds } else { lookupds.or_no_answer_from("nsqlookupd")? };
+                lookupds.noting(&mut failures);
                 nodes
             }
             Verb::Tombstone(name) => {
@@ -67,10 +73,9 @@ impl Admin {
             }
         };
         let answers = self.ask_nodes(&nodes, action).await;
-        let already_gone = |answers: &Partial<_>| answers.failures.0.iter().all(|failure| failure.cause.is_not_found());
         match action.verb {
             _ if !answers.all_failed() => {}
-            Verb::Delete | Verb::Tombstone(_) if already_gone(&answers) => {}
+            Verb::Delete | Verb::Tombstone(_) if answers.none_had_it() => {}
             Verb::Tombstone(_) => return Err(AdminError::NoAnswer("nsqd", answers.after(failures).failures)),
             _ => return Err(AdminError::NotCarriedOut(answers.after(failures).failures)),
         }

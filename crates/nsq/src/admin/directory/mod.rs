@@ -65,7 +65,7 @@ impl Directory<'_> {
             return Ok(nodes.map(Node::merged));
         }
         let lists = self.ask_each(|lookupd| lookupd.producers(topic)).await;
-        if lists.all_failed() && lists.failures.0.iter().all(|failure| failure.cause.is_not_found()) {
+        if lists.none_had_it() {
             return Err(self.why_unknown(topic));
         }
         Ok(lists.or_no_answer_from(LOOKUPD)?.map(|lists| Node::merged(lists.into_iter().flatten())))

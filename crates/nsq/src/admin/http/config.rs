@@ -81,14 +81,8 @@ impl AdminApi {
             }
             _ => return Err(Refusal::bad_request("INVALID_OPTION")),
         }
-        let value = self.config(option).unwrap_or_default();
-        tracing::warn!(option, %value, by = %caller.address(), "a setting was changed through /config");
-        self.admin.topics.node().audit(
-            caller,
-            SubjectKind::Server,
-            &"settings".into(),
-            format!("set {option} to {value}"),
-        );
+        let what = format!("set {option} to {:.1000}", self.config(option).unwrap_or_default().to_string());
+        self.admin.topics.node().audit(caller, SubjectKind::Server, &"settings".into(), what);
         self.read_config(caller, option)
     }
 
@@ -107,7 +101,6 @@ impl AdminApi {
         let nanoseconds = |time: Duration| json!(i64::try_from(time.as_nanos()).unwrap_or(i64::MAX));
         let path = |path: &Option<PathBuf>| json!(path.as_ref().map(|path| path.to_string_lossy()).unwrap_or_default());
         let url = |url: &Option<Endpoint>| json!(url.as_ref().map(Endpoint::to_string).unwrap_or_default());
-        let addresses = |list: &[Address]| json!((!list.is_empty()).then_some(list));
         Some(match option {
             "acl_http_header" => json!(settings.acl_http_header),
             "admin_users" => json!(settings.admin_users),
@@ -126,8 +119,8 @@ impl AdminApi {
             "http_client_tls_root_ca_file" => path(&settings.tls.root_ca_file),
             "log_level" => json!(NsqLogLevel::of(self.admin.topics.node().log_level().get()) as u8),
             "notification_http_endpoint" => url(&settings.notification_http_endpoint),
-            "nsqd_http_addresses" => addresses(&settings.nsqd_addresses),
-            "nsqlookupd_http_addresses" => addresses(&self.admin.lookupds.read()),
+            "nsqd_http_addresses" => json!(settings.nsqd_addresses),
+            "nsqlookupd_http_addresses" => json!(**self.admin.lookupds.read()),
             "proxy_graphite" => json!(settings.proxy_graphite),
             "statsd_counter_format" => json!(settings.statsd_counter_format),
             "statsd_gauge_format" => json!(settings.statsd_gauge_format),
