@@ -74,24 +74,19 @@ impl Topics {
         edit.review_at(at);
     }
 
-    /// Remembers the lasting names that are held at `address`. The ephemeral ones now depend on their holders alone.
+    /// Remembers a lasting name that a record holds. An ephemeral one now depends on its holders alone.
+    pub(super) fn follow_name(&self, edit: &mut Edit<'_, Self>, key: Key) {
+        if !is_ephemeral(key.as_deref().unwrap_or(edit.name())) {
+            self.remember(edit, key, 0);
+        } else if edit.state_mut().names.remove(&key).is_some() {
+            edit.memo_changed();
+        }
+    }
+
     fn follow_records(&self, edit: &mut Edit<'_, Self>, address: &Address) {
-        let ephemeral = |key: &Key| is_ephemeral(key.as_deref().unwrap_or(edit.name()));
-        let out_of_line = |key: &Key| match edit.state.names.get(key) {
-            None => !ephemeral(key),
-            Some(Keep::Durable) => false,
-            Some(Keep::Remembered { idle_sweeps }) => *idle_sweeps > 0 || ephemeral(key),
-        };
         let held = edit.records_at(address).iter().flat_map(|record| edit.state.held_by(record));
-        let keys: Vec<_> =
-            held.map(Option::<&_>::cloned).filter(out_of_line).map(|key| (ephemeral(&key), key)).collect();
-        for (ephemeral, key) in keys {
-            if ephemeral {
-                edit.state_mut().names.remove(&key);
-                edit.memo_changed();
-            } else {
-                self.remember(edit, key, 0);
-            }
+        for key in held.map(Option::<&_>::cloned).collect::<Vec<_>>() {
+            self.follow_name(edit, key);
         }
     }
 
@@ -183,13 +178,13 @@ impl Family for Topics {
         edit.state_mut().view.take();
         if !mem::take(&mut edit.state_mut().only_channels_changed) {
             self.generation.fetch_add(1, SeqCst);
-        }
-        if edit.name() == &self.roster {
-            return;
-        }
-        for run in addresses.chunk_by(Address::eq) {
-            drop_marks_of_the_departed(edit, &run[0]);
-            self.follow_records(edit, &run[0]);
+            if edit.name() == &self.roster {
+                return;
+            }
+            for run in addresses.chunk_by(Address::eq) {
+                drop_marks_of_the_departed(edit, &run[0]);
+                self.follow_records(edit, &run[0]);
+            }
         }
         if edit.state.names.is_empty() {
             self.stop_sweeping(edit);

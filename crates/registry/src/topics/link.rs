@@ -87,7 +87,8 @@ impl Link {
                 Some((index, channel)) => {
                     let (before, after) = offer.channels.split_at(index);
                     let channels = [before, std::slice::from_ref(&channel), after].concat();
-                    self.revise_channels(edit, place, channels, Event::ChannelRegistered(channel.0));
+                    self.revise_channels(edit, place, channels, Event::ChannelRegistered(Arc::clone(&channel.0)));
+                    registry.family().follow_name(edit, Some(channel));
                     edit.state_mut().only_channels_changed = !relisted;
                 }
                 None if relisted => edit.revise(place, Offer::clone(offer)),

@@ -29,7 +29,7 @@ pub struct TopicState {
     pub(super) marks: BTreeMap<Arc<str>, Marks>,
     pub(super) next_sweep: Option<Tick>,
     pub(super) view: OnceCell<Arc<TopicView>>,
-    /// Set for the length of an edit that leaves the overview as it is.
+    /// Set by an edit that adds or removes one channel of a record, and has seen to that name itself.
     pub(super) only_channels_changed: bool,
 }
 

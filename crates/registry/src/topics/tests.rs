@@ -302,3 +302,15 @@ fn the_journal_tells_a_topics_story() {
     ];
     assert_eq!(story, expected);
 }
+
+#[test]
+fn a_producers_channels_of_one_topic_are_limited() {
+    let mut world = World::new();
+    let link = world.nsqd(10, &[]);
+    (0..MAX_CHANNELS_PER_TOPIC).for_each(|number| world.register(&link, &format!("t {number}")));
+    let one_more = link.register(&world.registry, &name("t"), Some(name("more")), world.now);
+    assert_eq!(one_more, Err(LinkError::TooManyChannels));
+    world.register(&link, "t 0");
+    world.close(&link);
+    assert_eq!(world.registry.view("t").unwrap().channels.len(), MAX_CHANNELS_PER_TOPIC);
+}
