@@ -50,7 +50,7 @@ impl AdminApi {
     ) -> Result<Response, Refusal> {
         let proxied_user = self.admin_user(request)?;
         let action = action(act, request, name, channel).await?;
-        match self.admin.perform(caller, origin(request, proxied_user), action).await {
+        match self.admin.perform(caller, origin(request, caller, proxied_user), action).await {
             Ok(done) => Ok(reply::json(&Warning::new("", done.failures))),
             Err(AdminError::NotCarriedOut(failures)) => {
                 let warning = Warning::new("no nsqd carried out the action: ", failures);
@@ -111,7 +111,7 @@ fn channel_named(name: Option<&str>) -> Result<Option<Name>, Refusal> {
     name.map_err(|invalid| Refusal::bad_request("INVALID_CHANNEL").because(invalid))
 }
 
-fn origin(request: &Request, proxied_user: Option<String>) -> Origin {
+fn origin(request: &Request, caller: &Caller, proxied_user: Option<String>) -> Origin {
     let basic_user = || {
         let pair = STANDARD.decode(request.header(AUTHORIZATION)?.strip_prefix("Basic ")?).ok()?;
         Some(str::from_utf8(&pair).ok()?.split_once(':')?.0.to_owned())
@@ -119,7 +119,7 @@ fn origin(request: &Request, proxied_user: Option<String>) -> Origin {
     let scheme = if request.header("x-scheme") == Some("https") { "https" } else { "http" };
     let target = request.head.uri.path_and_query().map_or("", |target| target.as_str());
     Origin {
-        user: basic_user().or(proxied_user).unwrap_or_default(),
+        user: caller.user().map(ToString::to_string).or_else(basic_user).or(proxied_user).unwrap_or_default(),
         user_agent: request.header(USER_AGENT).unwrap_or_default().into(),
         url: format!("{scheme}://{}{target}", request.header(HOST).unwrap_or_default()),
     }
