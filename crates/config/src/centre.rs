@@ -5,7 +5,7 @@ use rollcall_access::{Action, Caller, Resource};
 use rollcall_node::{Node, parse_period};
 use rollcall_registry::delivery::{NameNotice, NameWatch, Rendered, Subscription, SubscriptionId};
 use rollcall_registry::services::ServiceKey;
-use rollcall_store::{Record, StoreError};
+use rollcall_store::{Freshness, Record, StoreError};
 
 use crate::catalog::Catalog;
 use crate::writes::Queues;
@@ -43,7 +43,9 @@ impl ConfigCentre {
         tokio::time::sleep(FIRST_SWEEP_AFTER.min(retention)).await;
         loop {
             let horizon = self.node.now().epoch_ms.saturating_sub(retention.as_millis() as u64);
-            if let Err(error) = self.forget_history_before(horizon).await {
+            if self.node.store().leads()
+                && let Err(error) = self.forget_history_before(horizon).await
+            {
                 tracing::warn!(%error, "old config history could not be dropped");
             }
             tokio::time::sleep(SWEEP_EVERY.min(retention)).await;
@@ -54,6 +56,21 @@ impl ConfigCentre {
     pub fn read(&self, caller: &Caller, key: &ConfigKey, reader: Reader<'_>) -> Result<Option<Served>, ConfigError> {
         caller.require(Action::Read, key.resource())?;
         Ok(self.catalog.pick(key, |config| config.place_for(reader)))
+    }
+
+    /// As [`ConfigCentre::read`], showing every change that any node has acknowledged. Without a leader it shows this
+    /// node's own copy, but never says that a config is missing: an SDK would erase the copy that it has.
+    pub async fn read_fresh(
+        &self,
+        caller: &Caller,
+        key: &ConfigKey,
+        reader: Reader<'_>,
+    ) -> Result<Option<Served>, ConfigError> {
+        let freshness = self.node.store().catch_up().await?;
+        match self.read(caller, key, reader)? {
+            None if freshness == Freshness::OwnCopy => Err(StoreError::NoQuorum.into()),
+            found => Ok(found),
+        }
     }
 
     /// The main content or one variant, whoever asks.

@@ -86,6 +86,7 @@ impl ConfigCentre {
 
     /// Removes the main content of each config that has one of `ids`, or of none if the caller may not remove them all.
     pub async fn remove_by_ids(&self, author: Author<'_>, ids: &[u64]) -> Result<(), ConfigError> {
+        self.node.store().catch_up_to_write().await?;
         let keys: Vec<_> = self.catalog.with_ids(ids).into_iter().map(|(key, _)| key).collect();
         // Ids can be guessed, so the refusal does not name the config.
         if !keys.iter().all(|key| author.caller.may(Action::Write, key.resource())) {
@@ -102,6 +103,7 @@ impl ConfigCentre {
         edits: &[(ConfigKey, Edit)],
         mut wanted: impl FnMut(usize, &Draft) -> bool,
     ) -> Result<(), ConfigError> {
+        self.node.store().catch_up_to_write().await?;
         let signature = author.sign(self.node.now().epoch_ms);
         loop {
             let (mut transaction, mut done) = (Transaction::new(), Vec::new());
@@ -156,6 +158,7 @@ impl ConfigCentre {
 
     /// Commits as many of the edits as fit, and at least one.
     async fn commit_first(&self, key: &ConfigKey, edits: &VecDeque<Waiting>) -> Result<Verdicts, StoreError> {
+        self.node.store().catch_up_to_write().await?;
         loop {
             let mut draft = self.draft(key)?;
             let mut verdicts = Vec::new();

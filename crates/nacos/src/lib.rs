@@ -6,6 +6,7 @@ mod credentials;
 mod grpc;
 mod http;
 mod json;
+mod moving;
 mod naming;
 mod refusal;
 mod server;
@@ -43,10 +44,19 @@ pub struct Location {
     pub port: u16,
 }
 
+/// A host and a port, with brackets around an IPv6 address.
+struct Address<'a>(&'a str, u16);
+
+impl fmt::Display for Address<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(host, port) = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { host, port, .. } = self;
-        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+        Address(&self.host, self.port).fmt(f)
     }
 }
 
@@ -78,7 +88,7 @@ impl Nacos {
     ) -> Arc<Self> {
         let namespaces = Namespaces::new(Arc::clone(naming.node()));
         let udp = UdpPush::new(naming.node());
-        Arc::new(Self {
+        let nacos = Arc::new(Self {
             settings,
             location,
             gate,
@@ -89,7 +99,9 @@ impl Nacos {
             sessions: Mutex::default(),
             backlog_of_strangers: AtomicUsize::new(0),
             tasks,
-        })
+        });
+        nacos.answer_other_nodes();
+        nacos
     }
 
     pub fn serve_grpc(self: &Arc<Self>, listener: Listener) {

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, SystemTime};
@@ -13,6 +14,27 @@ const STALL_MICROS: u64 = 2_000_000;
 /// How long after a stall the connections that it broke are still closing.
 const AFTERMATH: Duration = Duration::from_secs(15);
 
+/// Gives the time since the epoch. The default is the system's clock.
+pub struct TimeOfDay(pub Box<dyn Fn() -> Duration + Send + Sync>);
+
+impl Default for TimeOfDay {
+    fn default() -> Self {
+        Self(Box::new(|| SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()))
+    }
+}
+
+impl TimeOfDay {
+    fn micros(&self) -> u64 {
+        self.0().as_micros() as u64
+    }
+}
+
+impl fmt::Debug for TimeOfDay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0().fmt(f)
+    }
+}
+
 /// Tells serving time, which stands still while the process does not run, and the time of day.
 ///
 /// A task has to keep it going. When that task is late, so was everything else, and the time is left out.
@@ -25,21 +47,36 @@ pub struct Clock {
     epoch_offset: AtomicU64,
     /// When the last stall ended, or zero.
     stalled_at: AtomicU64,
+    /// As `epoch_offset`, for the node whose clock is furthest ahead.
+    stamp_offset: AtomicU64,
+    time_of_day: TimeOfDay,
 }
 
 impl Clock {
-    pub(crate) fn start() -> Self {
-        let epoch_offset = AtomicU64::new(epoch_micros());
-        let (skipped, stalled_at) = Default::default();
-        Self { origin: Instant::now(), skipped, horizon: AtomicU64::new(LEAD_MICROS), epoch_offset, stalled_at }
+    pub(crate) fn start(time_of_day: TimeOfDay) -> Self {
+        let (epoch_offset, horizon) = (AtomicU64::new(time_of_day.micros()), AtomicU64::new(LEAD_MICROS));
+        let (skipped, stalled_at, stamp_offset) = Default::default();
+        Self { origin: Instant::now(), skipped, horizon, epoch_offset, stalled_at, stamp_offset, time_of_day }
     }
 
     pub fn now(&self) -> Now {
+        self.now_from(self.epoch_offset.load(SeqCst))
+    }
+
+    /// With the latest time of day that any node has, so that stamps keep rising for a subscriber who changes node.
+    pub(crate) fn now_for_stamps(&self) -> Now {
+        self.now_from(self.epoch_offset.load(SeqCst).max(self.stamp_offset.load(SeqCst)))
+    }
+
+    /// `stamp` was read before it was sent, so two nodes cannot drive each other ahead.
+    pub(crate) fn keep_stamps_above(&self, stamp: u64) {
+        let (.., elapsed) = self.read();
+        self.stamp_offset.fetch_max(stamp.saturating_mul(1000).saturating_sub(elapsed), SeqCst);
+    }
+
+    fn now_from(&self, epoch_offset: u64) -> Now {
         let (horizon, running, elapsed) = self.read();
-        Now {
-            tick: Tick::from_micros(running.min(horizon)),
-            epoch_ms: (self.epoch_offset.load(SeqCst) + elapsed) / 1000,
-        }
+        Now { tick: Tick::from_micros(running.min(horizon)), epoch_ms: (epoch_offset + elapsed) / 1000 }
     }
 
     /// The real time at which serving time reaches `tick`, if nothing stalls. Look at the clock again on waking.
@@ -66,7 +103,7 @@ impl Clock {
     pub(crate) async fn keep_going(&self) {
         loop {
             sleep(PULSE).await;
-            self.pulse(epoch_micros());
+            self.pulse(self.time_of_day.micros());
         }
     }
 
@@ -94,10 +131,6 @@ impl Clock {
     }
 }
 
-fn epoch_micros() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
-}
-
 #[cfg(test)]
 mod tests {
     use tokio::time::advance;
@@ -113,7 +146,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_stall_is_left_out_of_serving_time_and_remembered_for_a_while() {
-        let clock = Clock::start();
+        let clock = Clock::start(TimeOfDay::default());
         run(&clock, 5).await;
         let before = clock.now();
         assert_eq!(before.tick - Tick::START, Duration::from_secs(5));

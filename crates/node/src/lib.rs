@@ -4,14 +4,18 @@
 mod access;
 mod checkpoint;
 mod clock;
+pub mod cluster;
 mod log_level;
 pub mod namespaces;
 pub mod naming;
 mod node;
+mod replica;
 mod settings;
+mod surroundings;
 pub mod topics;
 
-pub use clock::Clock;
+pub use clock::{Clock, TimeOfDay};
 pub use log_level::LogLevel;
 pub use node::{Node, StartError, operator};
 pub use settings::{NodeSettings, parse_duration, parse_period};
+pub use surroundings::Surroundings;

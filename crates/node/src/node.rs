@@ -12,7 +12,8 @@ use rollcall_store::{Store, StoreError};
 use tokio::sync::Notify;
 
 use crate::checkpoint::{self, Checkpointer};
-use crate::{Clock, LogLevel, NodeSettings};
+use crate::cluster::Cluster;
+use crate::{Clock, LogLevel, NodeSettings, Surroundings, replica};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -30,6 +31,10 @@ pub struct Node {
     clock: Arc<Clock>,
     journal: Arc<Journal>,
     store: Store,
+    cluster: Arc<Cluster>,
+    /// See [`Rules::run`].
+    run: u64,
+    disk_blocks: bool,
     tasks: Tasks,
     checkpoints: Option<PathBuf>,
     ran_before: bool,
@@ -42,26 +47,51 @@ pub fn operator(caller: &Caller) -> Actor {
 }
 
 impl Node {
-    /// Without a data directory nothing is written.
+    /// A standalone server. Without a data directory nothing is written.
     pub async fn start(
         settings: NodeSettings,
         data_dir: Option<&Path>,
         log_level: LogLevel,
     ) -> Result<Arc<Self>, StartError> {
-        let store = match data_dir {
-            Some(directory) => Store::open(directory).await?,
-            None => Store::in_memory().await?,
-        };
-        let checkpoints = data_dir.map(|directory| directory.join("checkpoints"));
+        Self::start_in(Surroundings::real(data_dir.map(|directory| (directory, None))).await?, settings, log_level)
+    }
+
+    /// In a cluster, host every family next, and then call [`Cluster::join`].
+    pub fn start_in(
+        Surroundings { store, checkpoints, disk_blocks, time_of_day }: Surroundings,
+        settings: NodeSettings,
+        log_level: LogLevel,
+    ) -> Result<Arc<Self>, StartError> {
         let ran_before = checkpoints.as_ref().is_some_and(|path| path.exists());
         if let Some(path) = &checkpoints {
             std::fs::create_dir_all(path).map_err(|cause| StartError::Directory { path: path.clone(), cause })?;
         }
-        let (clock, tasks) = (Arc::new(Clock::start()), Tasks::default());
+        let (clock, tasks) = (Arc::new(Clock::start(time_of_day)), Tasks::default());
         let running = Arc::clone(&clock);
         tasks.spawn_until_stopped(async move { running.keep_going().await });
         let (journal, stopping) = Default::default();
-        Ok(Arc::new(Self { settings, log_level, clock, journal, store, tasks, checkpoints, ran_before, stopping }))
+        let cluster = Arc::new(Cluster::new(store.clone()));
+        let run = cluster.peers().map_or_else(|| fastrand::u64(..), |peers| peers.view(|view| view.own.run));
+        let node = Self {
+            settings,
+            log_level,
+            clock,
+            journal,
+            store,
+            cluster,
+            run,
+            disk_blocks,
+            tasks,
+            checkpoints,
+            ran_before,
+            stopping,
+        };
+        node.answer_for_the_journal();
+        Ok(Arc::new(node))
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
     }
 
     pub fn now(&self) -> Now {
@@ -98,16 +128,17 @@ impl Node {
         self.journal.record(self.now(), kind, subject, operator(caller), Event::Action(what.into()));
     }
 
-    /// Makes a family's registry from its checkpoint, and runs its timers and checkpoints until the node stops.
+    /// Makes a family's registry from its checkpoint, and runs its timers, checkpoints and replication until the node
+    /// stops.
     ///
-    /// `name` names the checkpoint file. `do_chore` must not block.
+    /// `name` names the checkpoint file. `do_chore` must not block, and in a cluster only the leader calls it.
     pub fn host<F: Family>(
         &self,
         name: &str,
         family: impl FnOnce(Doubt) -> F,
         do_chore: impl Fn(F::Chore) + Send + 'static,
     ) -> Arc<Registry<F>> {
-        let NodeSettings { grace_period, push_delay, checkpoint_max_age, .. } = self.settings;
+        let NodeSettings { grace_period, push_delay, checkpoint_max_age, override_retention, .. } = self.settings;
         let path = self.checkpoints.as_ref().map(|directory| directory.join(name));
         let saved = path.as_deref().and_then(|path| checkpoint::load::<F>(path, self.now(), checkpoint_max_age));
         let now = self.now();
@@ -118,8 +149,13 @@ impl Node {
 
         let alarm = Arc::new(Notify::new());
         let ringing = Arc::clone(&alarm);
-        let rules =
-            Rules { node: NodeId(self.store.node_id()), grace_period, push_delay, checkpointed: path.is_some() };
+        let rules = Rules {
+            node: NodeId(self.store.node_id()),
+            run: self.run,
+            grace_period,
+            push_delay,
+            checkpointed: path.is_some(),
+        };
         let registry =
             Arc::new(Registry::new(family(doubt), rules, self.journal.clone(), move || ringing.notify_one()));
         if let Some(saved) = saved {
@@ -128,8 +164,17 @@ impl Node {
         }
         if let Some(path) = path {
             let checkpointer = Checkpointer::new(path, Arc::clone(&registry), Arc::clone(&self.clock), doubt);
-            self.tasks.spawn(checkpointer.run(self.tasks.stopping()));
+            self.tasks.spawn(checkpointer.run(self.disk_blocks, self.tasks.stopping()));
         }
+        if let Some(peers) = self.cluster.peers() {
+            self.cluster.add_streams(replica::start(name, Arc::clone(&registry), Arc::clone(&self.clock), peers));
+        }
+        let cluster = Arc::clone(&self.cluster);
+        let do_chore = move |chore| {
+            if cluster.may_tidy(override_retention) {
+                do_chore(chore);
+            }
+        };
         self.tasks.spawn_until_stopped(fire_timers(Arc::clone(&registry), Arc::clone(&self.clock), alarm, do_chore));
         registry
     }
@@ -140,6 +185,8 @@ impl Node {
             Ending::ServerStopped
         } else if apparent == Ending::Closed && self.clock.stalled_since(connected) {
             Ending::ServerStalled
+        } else if apparent == Ending::Silent && self.cluster.is_isolated() {
+            Ending::CutOff
         } else {
             apparent
         }

@@ -15,8 +15,8 @@ pub mod topics;
 use std::sync::Arc;
 
 pub use model::{
-    Address, Client, ClientError, ClientKind, Doubt, Edit, Ending, Family, Item, MAX_RECORDS_PER_PUBLICATION,
-    MAX_SUBJECTS_PER_CLIENT, NodeId, Profile, Record, Registry, Row, Rules, Standing, Subject,
+    Address, Client, ClientError, ClientKind, Dot, Doubt, Edit, Ending, Family, Item, MAX_RECORDS_PER_PUBLICATION,
+    MAX_SUBJECTS_PER_CLIENT, Merge, NodeId, Profile, Record, Registry, Report, Row, Rules, Seen, Standing, Subject,
 };
 pub use sharded::Sharded;
 pub use time::{Now, Tick};

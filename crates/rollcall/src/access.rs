@@ -72,7 +72,9 @@ pub(crate) async fn guard(
 
     let file = settings.data_dir.as_deref().map(PasswordFile::within);
     if !is_open {
-        settle_admin(&gate, settings.access.admin_password.clone(), file.clone(), fronts).await?;
+        let is_led = node.store().member().is_none_or(|member| member.leader().is_some() && !member.must_grow());
+        let patience = if is_led { PATIENCE_AT_START } else { Duration::ZERO };
+        settle_admin(&gate, settings.access.admin_password.clone(), file.clone(), patience, fronts).await?;
     }
     summarise(settings, &gate, file.as_ref(), listeners);
     tracing::info!(max_connections = reception.max_connections(), "connections are limited");
@@ -84,6 +86,7 @@ async fn settle_admin(
     gate: &Arc<Gate>,
     supplied: Option<Secret>,
     file: Option<PasswordFile>,
+    patience: Duration,
     fronts: &Tasks,
 ) -> Result<(), AdminPasswordError> {
     if supplied.is_some() && gate.accounts().is_established() {
@@ -91,7 +94,7 @@ async fn settle_admin(
             "the supplied admin password counts at the first start only; `rollcall reset-admin-password` sets it anew"
         );
     }
-    match timeout(PATIENCE_AT_START, gate.accounts().settle_admin(supplied.as_ref(), file.as_ref())).await {
+    match timeout(patience, gate.accounts().settle_admin(supplied.as_ref(), file.as_ref())).await {
         Ok(Err(AdminPasswordError::Account(AccountError::Store(_)))) | Err(_) => {}
         Ok(outcome) => outcome?,
     }

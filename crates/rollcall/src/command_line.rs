@@ -5,6 +5,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use crate::access::ResetAdminPassword;
+use crate::commands::cluster::ClusterCommand;
 use crate::drop_in::{Program, Translation};
 use crate::settings::{Settings, sources};
 
@@ -24,6 +25,8 @@ pub(crate) enum Command {
     Serve(Box<Settings>),
     /// Give the user admin a new password, through the data directory. The server may be running
     ResetAdminPassword(ResetAdminPassword),
+    /// Look at a cluster, or change its members
+    Cluster(ClusterCommand),
 }
 
 /// Exits with a message if the command line, a variable or the settings file is wrong.

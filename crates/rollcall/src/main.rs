@@ -1,7 +1,10 @@
 //! The `rollcall` program: the command line, settings, wiring and shutdown.
 
 mod access;
+mod client;
+mod cluster;
 mod command_line;
+mod commands;
 mod drop_in;
 mod logging;
 mod nsq;
@@ -26,6 +29,7 @@ fn main() -> ExitCode {
                 .inspect_err(|error| eprintln!("error: {error}"))
                 .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
         }
+        Command::Cluster(command) => return commands::run(command.run()),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use rollcall_access::Gate;
+use rollcall_api::Api;
 use rollcall_net::{Listener, Tasks, serve_http};
-use rollcall_node::Node;
-use rollcall_node::topics::TopicDirectory;
 use rollcall_nsq::Advertised;
 use rollcall_nsq::admin::{Admin, AdminApi};
 use rollcall_nsq::lookup::{LookupApi, serve_tcp};
 
-use crate::serve::ServeError;
+use crate::serve::{Parts, ServeError};
 use crate::settings::Settings;
 
 pub(crate) struct NsqListeners {
@@ -27,19 +26,16 @@ impl NsqListeners {
     pub(crate) fn serve(
         self,
         settings: &Settings,
-        node: &Arc<Node>,
+        parts: &Parts,
         gate: &Arc<Gate>,
         fronts: &Tasks,
     ) -> Result<(), ServeError> {
-        if self.iter().next().is_none() {
-            return Ok(());
-        }
-        let directory = TopicDirectory::start(node, settings.topics)?;
+        let directory = Arc::clone(&parts.topics);
         let advertised = self.advertised(settings);
         if let Some(listener) = self.admin {
             let admin = Admin::new(settings.nsq_admin.clone(), Arc::clone(&directory), &advertised, fronts)?;
             let api = AdminApi::new(Arc::new(admin), Arc::clone(gate), listener.address())?;
-            serve_http(listener, fronts, Arc::new(api));
+            serve_http(listener, fronts, Arc::new(Api::new(Arc::clone(&parts.naming), Arc::clone(gate), api)?));
         }
         if let Some(listener) = self.lookup_http {
             serve_http(listener, fronts, Arc::new(LookupApi::new(Arc::clone(&directory), Arc::clone(gate))?));

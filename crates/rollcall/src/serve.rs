@@ -8,19 +8,30 @@ use rollcall_config::ConfigCentre;
 use rollcall_nacos::{Location, Nacos};
 use rollcall_net::Tasks;
 use rollcall_node::naming::Naming;
-use rollcall_node::{LogLevel, Node, StartError};
-use rollcall_store::StoreError;
+use rollcall_node::topics::TopicDirectory;
+use rollcall_node::{LogLevel, Node, StartError, Surroundings};
+use rollcall_store::{Dismissal, StoreError};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::access::{self, AccessError};
+use crate::cluster::{self, ClusterSettingsError};
 use crate::logging;
 use crate::ports::{Listeners, PortError};
 use crate::settings::Settings;
 
-/// The two together stay below the 20 s within which the server promises to stop.
+/// Below the 20 s within which the server promises to stop. The disk has what the two others leave.
+const TIME_TO_STOP: Duration = Duration::from_secs(19);
+const TIME_TO_LEAVE: Duration = Duration::from_secs(7);
 const TIME_FOR_REQUESTS: Duration = Duration::from_secs(5);
-const TIME_FOR_THE_DISK: Duration = Duration::from_secs(14);
+const REMIND_EVERY: Duration = Duration::from_secs(15);
+
+/// What the fronts serve.
+pub(crate) struct Parts {
+    pub(crate) naming: Arc<Naming>,
+    pub(crate) topics: Arc<TopicDirectory>,
+    pub(crate) configs: Arc<ConfigCentre>,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ServeError {
@@ -28,6 +39,10 @@ pub(crate) enum ServeError {
     Port(#[from] PortError),
     #[error(transparent)]
     Access(#[from] AccessError),
+    #[error(transparent)]
+    Cluster(#[from] ClusterSettingsError),
+    #[error(transparent)]
+    Dismissed(#[from] Dismissal),
     #[error(transparent)]
     Start(#[from] StartError),
     #[error(transparent)]
@@ -57,39 +72,88 @@ pub(crate) fn run(settings: Settings) -> Result<(), ServeError> {
 
 async fn serve(settings: Settings, log_level: LogLevel) -> Result<(), ServeError> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let node = Node::start(settings.node.clone(), settings.data_dir.as_deref(), log_level).await?;
-    let fronts = Tasks::default();
-    let started = start_fronts(&settings, &node, &fronts).await;
-    if started.is_ok() {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-        tracing::info!("stopping");
-    }
+    let network = cluster::network(&settings).await?;
+    let surroundings = Surroundings::real(settings.data_dir.as_deref().map(|directory| (directory, network))).await?;
+    let node = Node::start_in(surroundings, settings.node.clone(), log_level)?;
+    let (fronts, mut nacos) = (Tasks::default(), None);
+    let serving = async {
+        let parts = catch_up(&settings, &node).await?;
+        nacos = start_fronts(&settings, &node, parts, &fronts).await?;
+        std::future::pending().await
+    };
+    let outcome = tokio::select! {
+        failed = serving => failed,
+        dismissal = node.cluster().dismissal() => Err(dismissal.into()),
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
+    tracing::info!("stopping");
+    let deadline = Instant::now() + TIME_TO_STOP;
     node.begin_stopping();
+    timeout(TIME_TO_LEAVE, leave(&node, nacos)).await.ok();
     if timeout(TIME_FOR_REQUESTS, fronts.stop()).await.is_err() {
         tracing::warn!("some requests were still under way, and are dropped");
     }
-    timeout(TIME_FOR_THE_DISK, node.stop()).await.map_err(|_| ServeError::SlowDisk)?;
-    started
+    timeout_at(deadline, node.stop()).await.map_err(|_| ServeError::SlowDisk)?;
+    outcome
 }
 
-async fn start_fronts(settings: &Settings, node: &Arc<Node>, fronts: &Tasks) -> Result<(), ServeError> {
+/// Loads the state. No port for clients is open meanwhile, so they turn to another node at once.
+async fn catch_up(settings: &Settings, node: &Arc<Node>) -> Result<Parts, StoreError> {
+    let topics = TopicDirectory::start(node, settings.topics)?;
+    let configs = ConfigCentre::start(Arc::clone(node), &settings.configs)?;
+    let parts = Parts { naming: Naming::start(node)?, topics, configs };
+    let remind = async {
+        loop {
+            sleep(REMIND_EVERY).await;
+            tracing::warn!(
+                "still joining the cluster; a new node needs a leader, and `rollcall cluster add` unless its address \
+                 is a member's or in the leader's --peers"
+            );
+        }
+    };
+    tokio::select! {
+        () = node.cluster().join() => Ok(parts),
+        never = remind => never,
+    }
+}
+
+/// Hands the leadership and the clients to the other nodes.
+async fn leave(node: &Node, nacos: Option<Arc<Nacos>>) {
+    let Some(member) = node.store().member() else { return };
+    member.hand_over().await;
+    if let Some(nacos) = nacos {
+        nacos.evacuate().await;
+    }
+}
+
+async fn start_fronts(
+    settings: &Settings,
+    node: &Arc<Node>,
+    parts: Parts,
+    fronts: &Tasks,
+) -> Result<Option<Arc<Nacos>>, ServeError> {
     let mut listeners = Listeners::bind(settings.bind, &settings.ports)?;
     let gate = access::guard(&mut listeners, settings, node, fronts).await?;
     let addresses: Vec<_> = listeners.iter().map(|port| (port.purpose(), port.address(), port.transport())).collect();
     let Listeners { nacos_http, nacos_grpc, nsq } = listeners;
 
-    nsq.serve(settings, node, &gate, fronts)?;
+    nsq.serve(settings, &parts, &gate, fronts)?;
+    let mut front = None;
     if let Some(first) = nacos_http.as_ref().or(nacos_grpc.as_ref()) {
         let location = Location {
             bind: settings.bind,
             host: settings.advertised_host(settings.bind),
             port: first.address().port(),
         };
-        let configs = ConfigCentre::start(Arc::clone(node), &settings.configs)?;
-        let nacos = Nacos::new(settings.nacos.clone(), location, gate, Naming::start(node)?, configs, fronts.clone());
+        let nacos = front.insert(Nacos::new(
+            settings.nacos.clone(),
+            location,
+            gate,
+            parts.naming,
+            parts.configs,
+            fronts.clone(),
+        ));
         nacos_http.map(|listener| nacos.serve_http(listener)).transpose()?;
         nacos_grpc.into_iter().for_each(|listener| nacos.serve_grpc(listener));
     }
@@ -101,5 +165,5 @@ async fn start_fronts(settings: &Settings, node: &Arc<Node>, fronts: &Tasks) -> 
         Some(directory) => tracing::info!(data_dir = %directory.display(), "ready"),
         None => tracing::info!("ready"),
     }
-    Ok(())
+    Ok(front)
 }

@@ -24,6 +24,14 @@ pub enum StoreError {
     Busy,
     #[error("the store cannot take writes: {0}")]
     Unavailable(String),
+    #[error("no leader with a majority of the cluster can be reached; try again")]
+    NoQuorum,
+    #[error("contact with the cluster's majority was lost during the write, which may or may not take effect")]
+    Unconfirmed,
+    #[error("the member at {address} may run a release that cannot read this; upgrade every member first")]
+    AwaitsUpgrade { address: String },
+    #[error("the data directory belongs to a member of a cluster; start it with --peers")]
+    Clustered,
     #[error("the store has been shut down")]
     Closed,
 }

@@ -7,6 +7,7 @@
 mod disk;
 mod error;
 mod key;
+mod member;
 mod proposer;
 mod raft;
 mod record;
@@ -18,7 +19,8 @@ mod transaction;
 
 pub use error::StoreError;
 pub use key::Key;
-pub use record::{Record, Versioned};
+pub use member::{Dismissal, Freshness, Member, MembershipError, Progress};
+pub use record::{LEVEL, Record, Versioned};
 pub use rows::Row;
 pub use state::Change;
 pub use store::Store;

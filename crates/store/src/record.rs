@@ -5,6 +5,10 @@ use serde::de::DeserializeOwned;
 
 use crate::{Key, Outcome, Revision, Row, Scan, Store, StoreError, Table, Transaction};
 
+/// The newest kind of durable data that this release reads. A release that adds a version of a record, or a kind of
+/// log entry, raises it.
+pub const LEVEL: u16 = 1;
+
 /// A type whose values are the rows of one table.
 ///
 /// Postcard stores fields by position and variants by number, so the type's shape is part of the stored format. It
@@ -13,6 +17,8 @@ use crate::{Key, Outcome, Revision, Row, Scan, Store, StoreError, Table, Transac
 pub trait Record: Serialize + DeserializeOwned {
     const TABLE: Table;
     const VERSION: u8 = 1;
+    /// The [`LEVEL`] of the release that brought this version. A cluster takes it once every member has that level.
+    const LEVEL: u16 = 1;
 
     /// Reads the postcard bytes of a version below `VERSION`.
     fn upgrade(_version: u8, _bytes: &[u8]) -> postcard::Result<Self> {
@@ -57,6 +63,7 @@ pub(crate) fn encode(version: u8, value: &impl Serialize) -> postcard::Result<Ve
 
 impl Transaction {
     pub fn save<R: Record>(mut self, key: &Key, record: &R) -> Self {
+        self.level = self.level.max(R::LEVEL);
         match encode(R::VERSION, record) {
             Ok(value) => self.put(R::TABLE, key, value),
             Err(error) => {
@@ -89,6 +96,7 @@ impl Store {
         R: Record,
         E: From<StoreError>,
     {
+        self.catch_up_to_write().await?;
         loop {
             let before = self.get(R::TABLE, key)?;
             let after = edit(before.as_ref().map(|row| R::decode(&row.value)).transpose()?)?;

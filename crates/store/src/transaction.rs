@@ -12,7 +12,7 @@ const STEP_OVERHEAD_BYTES: usize = 128;
 /// The number of a committed transaction, counted from 1. A row carries that of its last write.
 pub type Revision = u64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use = "a conflict means that nothing was written"]
 pub enum Outcome {
     Committed(Revision),
@@ -28,6 +28,8 @@ pub struct Transaction {
     pub(crate) steps: Vec<Step>,
     /// The first thing that went wrong while building, which the commit reports.
     pub(crate) fault: Option<StoreError>,
+    /// The highest [`Record::LEVEL`](crate::Record::LEVEL) in it.
+    pub(crate) level: u16,
 }
 
 /// Part of the stored format: add variants at the end only.

@@ -58,7 +58,7 @@ fn client_tag<'a>(call: &Call<'a>) -> &'a str {
 async fn query(call: Call<'_>) -> Outcome {
     let request: Request<'_> = call.body()?;
     let reader = Reader { ip: &call.session.profile()?.address.host, tag: client_tag(&call) };
-    match super::read(&call.nacos.configs, &call.caller, &request.key()?, reader, request.tag.text().trim())? {
+    match super::read(&call.nacos.configs, &call.caller, &request.key()?, reader, request.tag.text().trim()).await? {
         Some(served) => Ok(Pieces { head: Vec::new(), shared: query_response(&served), tail: b"" }),
         None => Err(Failure::Typed(300, NOT_THERE.into())),
     }

@@ -59,7 +59,7 @@ fn publication<'a>(content: &str, member: impl Fn(&'static str) -> Option<&'a st
 }
 
 /// A `tag` that is asked for by name must exist, unlike the one in `reader`.
-fn read(
+async fn read(
     centre: &ConfigCentre,
     caller: &Caller,
     key: &ConfigKey,
@@ -67,10 +67,13 @@ fn read(
     tag: &str,
 ) -> Result<Option<Served>, Refusal> {
     if tag.is_empty() {
-        return Ok(centre.read(caller, key, reader)?);
+        return Ok(centre.read_fresh(caller, key, reader).await?);
     }
     check_tag(tag)?;
-    Ok(centre.read(caller, key, Reader { tag, ..reader })?.filter(|served| served.version().audience != Audience::Main))
+    Ok(centre
+        .read_fresh(caller, key, Reader { tag, ..reader })
+        .await?
+        .filter(|served| served.version().audience != Audience::Main))
 }
 
 /// Nacos 2.5 takes the tag of a removal for a variant's inner name, `beta` or `tag_…`, so scripts may say either.

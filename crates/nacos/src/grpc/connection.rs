@@ -33,6 +33,10 @@ const SEND_BUDGET_BYTES: usize = 256 * 1024;
 
 /// Serves the connection until it closes, falls silent or `stopping` completes, and then ends all that it held.
 pub(crate) async fn converse(nacos: Arc<Nacos>, connection: Connection, stopping: impl Future<Output = ()>) {
+    // A client that this node has just sent away must not come back.
+    if nacos.node().is_stopping() {
+        return;
+    }
     let session = Session::open(&nacos, connection.peer);
     let mut closer = Closer { nacos: &nacos, session: &session, ending: Ending::Closed };
     let socket = Cork::new(connection.stream);
@@ -167,10 +171,14 @@ impl Conversation<'_> {
         if now.tick >= give_up_at {
             return Poll::Ready(Ending::Silent);
         }
+        let close_at = self.session.close_at();
+        if now.tick >= close_at {
+            return Poll::Ready(Ending::Moved);
+        }
         if now.tick >= probe_at && self.probed.replace(heard) != Some(heard) {
             self.session.send("ClientDetectionRequest", |request| request);
         }
-        let mut next = if self.probed == Some(heard) { give_up_at } else { probe_at };
+        let mut next = close_at.min(if self.probed == Some(heard) { give_up_at } else { probe_at });
         if self.stream.as_ref().is_some_and(PushStream::is_free) {
             next = next.min(self.session.state().outbox.deadline());
         }
@@ -192,7 +200,7 @@ impl Conversation<'_> {
 
     /// Tells a client that is still there to reconnect, as far as its socket takes it now.
     fn take_leave(&mut self, context: &mut Context<'_>, ending: Ending) -> Ending {
-        if matches!(ending, Ending::Silent | Ending::ServerStopped) {
+        if matches!(ending, Ending::Silent | Ending::ServerStopped | Ending::Moved) {
             self.end_stream(Status::RECONNECT);
             let _ = self.http2.poll_closed(context);
         }

@@ -27,6 +27,10 @@ use crate::json::Object;
 const SETUP_PATIENCE: Duration = Duration::from_millis(500);
 /// A client that closes within this time of a connect-reset is taken to be moving.
 const MOVING_TIME: Duration = Duration::from_secs(30);
+const SECOND_RECONNECT_TIME: Duration = Duration::from_secs(5);
+/// How long each SDK that may reconnect twice takes to replay once more.
+const SECOND_REPLAYS: [(&str, Duration); 2] =
+    [("Nacos-Go", Duration::from_secs(3)), ("Nacos-Python", Duration::from_secs(65))];
 
 pub(crate) struct Session {
     pub(crate) id: Arc<str>,
@@ -35,6 +39,7 @@ pub(crate) struct Session {
     setup: OnceLock<Setup>,
     setup_arrived: Notify,
     heard: AtomicU64,
+    close_at: AtomicU64,
     /// Locked by the connection's own task, and otherwise only for a connect-reset.
     state: Mutex<State>,
     pub(super) task: AtomicWaker,
@@ -90,6 +95,7 @@ impl Session {
             setup: OnceLock::new(),
             setup_arrived: Notify::new(),
             heard: AtomicU64::new(opened.tick.micros()),
+            close_at: AtomicU64::new(Tick::NEVER.micros()),
             state: Mutex::new(state),
             task: AtomicWaker::new(),
         });
@@ -103,12 +109,21 @@ impl Session {
         state.service_watches.drain().for_each(|(_, id)| nacos.naming.unwatch(id));
         state.config_watches.drain().for_each(|(_, id)| nacos.configs.unwatch(id));
         state.config_listens = None;
-        let moving = ending == Ending::Closed && nacos.node().now().tick < state.moving_until;
+        let now = nacos.node().now().tick;
+        let moving = ending == Ending::Closed && (now < state.moving_until || self.may_reconnect_twice(now));
         drop(state);
         if let Some(client) = self.setup().and_then(|setup| setup.client.as_ref()) {
             nacos.naming.disconnect(client, self.opened.tick, if moving { Ending::Moved } else { ending });
         }
         nacos.sessions.lock().remove(&self.id);
+    }
+
+    /// After an outage the Go and Python SDKs can connect twice, and close the first connection having replayed on it.
+    fn may_reconnect_twice(&self, now: Tick) -> bool {
+        let Some(client) = self.setup().and_then(|setup| setup.client.as_ref()) else { return false };
+        let is_just_back = client.returned().is_some_and(|returned| now < returned + SECOND_RECONNECT_TIME);
+        let habit = SECOND_REPLAYS.iter().find(|(sdk, _)| is_just_back && client.profile().agent.starts_with(sdk));
+        habit.inspect(|(_, wait)| client.expect_back_by(now + *wait)).is_some()
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
@@ -160,6 +175,16 @@ impl Session {
         state.urgent.truncate(3);
         state.urgent.push_back(Box::new(seal(kind, request.end())));
         self.task.wake();
+    }
+
+    /// Closes the connection then, if a client that was asked to move is still there.
+    pub(crate) fn close_by(&self, latest: Tick) {
+        self.close_at.fetch_min(latest.micros(), Relaxed);
+        self.task.wake();
+    }
+
+    pub(super) fn close_at(&self) -> Tick {
+        Tick::from_micros(self.close_at.load(Relaxed))
     }
 
     /// Asks the client to connect anew, to `target` if given. Its records stay meanwhile, as provisional ones.

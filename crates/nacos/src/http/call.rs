@@ -21,6 +21,11 @@ pub(crate) struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// Before reading durable state, which another node may just have changed.
+    pub(crate) async fn catch_up(&self) -> Result<(), Refusal> {
+        Ok(self.nacos.node().store().catch_up().await.map(drop)?)
+    }
+
     /// Not trimmed, so that the rules for names see what was sent.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.params.get(name).filter(|value| !value.trim_ascii().is_empty())

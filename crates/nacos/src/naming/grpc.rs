@@ -139,6 +139,8 @@ async fn subscribe(call: Call<'_>) -> Outcome {
     check_clusters(&clusters)?;
     let (naming, client) = (&call.nacos.naming, call.session.naming_client()?);
     let subscribed = if wanted {
+        // The client may come from a node that has told it of a change which is still on its way here.
+        naming.node().cluster().catch_up().await;
         let app = clipped(call.payload.header("app").unwrap_or("unknown"));
         let target = Target::Service { caller: call.caller.clone(), service: service.clone() };
         let wanted = Wanted { service: &service, clusters: &clusters, app: &app };

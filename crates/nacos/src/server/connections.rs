@@ -5,20 +5,18 @@ use std::sync::Arc;
 
 use http::StatusCode;
 use rollcall_access::{Action, Resource};
+use rollcall_node::cluster::{Load, LoadQuestion, PATIENCE};
 use rollcall_registry::journal::SubjectKind;
 use serde_json::{Value, json};
 
+use crate::Address;
 use crate::grpc::session::Session;
 use crate::http::{Api, Call, Outcome, plain, result};
 use crate::refusal::{Code, Refusal};
 
-/// Those that are set up, oldest first.
 fn sessions(call: &Call<'_>, action: Action) -> Result<Vec<Arc<Session>>, Refusal> {
     call.caller.require(action, Resource::Server)?;
-    let mut sessions: Vec<_> =
-        call.nacos.sessions.lock().values().filter(|session| session.setup().is_some()).cloned().collect();
-    sessions.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-    Ok(sessions)
+    Ok(call.nacos.settled_sessions())
 }
 
 fn reply(call: &Call<'_>, data: &Value) -> Outcome {
@@ -47,16 +45,33 @@ pub(super) async fn list(call: &Call<'_>) -> Outcome {
 }
 
 pub(super) async fn load(call: &Call<'_>) -> Outcome {
-    let (count, address) = (sessions(call, Action::Read)?.len(), call.nacos.location.to_string());
-    let detail = match call.api {
-        Api::V3 => json!({"address": address, "sdkConCount": count, "conCount": count}),
-        _ => json!({"address": address, "metric": {"sdkConCount": count.to_string(), "conCount": count.to_string()}}),
+    call.caller.require(Action::Read, Resource::Server)?;
+    let loads = call.nacos.node().cluster().ask(&LoadQuestion, PATIENCE).await;
+    let describe = |(_, Load { host, port, connections, .. }): &(_, Load)| {
+        let (address, count) = (Address(host, *port).to_string(), connections.to_string());
+        match call.api {
+            Api::V3 => json!({"address": address, "sdkConCount": connections, "conCount": connections}),
+            _ => json!({"address": address, "metric": {"sdkConCount": count, "conCount": count}}),
+        }
     };
-    let (max, min, avg, total) = (count, count, count, count);
-    reply(
-        call,
-        &json!({"detail": [detail], "memberCount": 1, "metricsCount": 1, "completed": true, "max": max, "min": min, "avg": avg, "total": total}),
-    )
+    let (counts, answered) = (loads.answered.iter().map(|(_, load)| load.connections), loads.answered.len());
+    let total: usize = counts.clone().sum();
+    let summary = json!({
+        "detail": Value::from_iter(loads.answered.iter().map(describe)),
+        "memberCount": answered + loads.unreachable.len(),
+        "metricsCount": answered,
+        "completed": loads.unreachable.is_empty(),
+        "max": counts.clone().max(),
+        "min": counts.min(),
+        "avg": total / answered.max(1),
+        "total": total,
+    });
+    reply(call, &summary)
+}
+
+pub(super) async fn rebalance(call: &Call<'_>) -> Outcome {
+    call.nacos.node().rebalance(&call.caller).await?;
+    result("success")
 }
 
 /// Asks all but `count` connections to move.

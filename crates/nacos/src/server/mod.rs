@@ -59,4 +59,5 @@ pub(crate) const ROUTES: &[Route] = &[
     Route::new(Route::POST, &["/v3/admin/core/loader/reloadCurrent"], handler!(connections::shed)),
     Route::new(Route::GET, &["/v2/core/loader/reloadClient"], handler!(connections::move_one)),
     Route::new(Route::POST, &["/v3/admin/core/loader/reloadClient"], handler!(connections::move_one)),
+    Route::new(Route::POST, &["/v3/admin/core/loader/smartReloadCluster"], handler!(connections::rebalance)),
 ];

@@ -29,6 +29,7 @@ fn exists(call: &Call<'_>, id_param: &str) -> Result<bool, Refusal> {
 
 /// v1 has three reads on one path.
 pub(super) async fn read_v1(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     if call.flag("checkNamespaceIdExist")? == Some(true) {
         call.data(&exists(call, "customNamespaceId")?)
     } else if call.get("show") == Some("all") {
@@ -39,12 +40,14 @@ pub(super) async fn read_v1(call: &Call<'_>) -> Outcome {
 }
 
 pub(super) async fn list(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let described: Value =
         call.nacos.namespaces.list(&call.caller)?.iter().map(|namespace| describe(call, namespace)).collect();
     if call.api == Api::V1 { rest_result(&described) } else { call.data(&described) }
 }
 
 pub(super) async fn detail(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let id = call.get("namespaceId").unwrap_or_default();
     let namespace = call
         .nacos
@@ -55,6 +58,7 @@ pub(super) async fn detail(call: &Call<'_>) -> Outcome {
 }
 
 pub(super) async fn count(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     call.required("namespaceId")?;
     call.data(&u8::from(exists(call, "namespaceId")?))
 }

@@ -2,11 +2,13 @@
 
 use http::StatusCode;
 use rollcall_access::{Action, Resource};
+use rollcall_node::cluster::{LoadQuestion, PATIENCE};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::Address;
 use crate::http::{Api, Call, Outcome, plain, rest_result, result};
-use crate::refusal::Code;
+use crate::refusal::{Code, Refusal};
 
 /// Tools choose their calls by the version, so each API names the release of Nacos that it follows.
 fn nacos_version(api: Api) -> &'static str {
@@ -22,16 +24,22 @@ pub(super) async fn readiness(call: &Call<'_>) -> Outcome {
     if call.nacos.node().is_stopping() {
         return Err(Code::OTHER.with_status(StatusCode::INTERNAL_SERVER_ERROR).because("the server is stopping"));
     }
+    if let Some(fault) = call.nacos.node().store().member().and_then(|member| member.fault()) {
+        // What it holds would fall further and further behind the other nodes.
+        tracing::debug!(%fault, "not ready");
+        return Err(Code::OTHER.with_status(StatusCode::INTERNAL_SERVER_ERROR).because("the server's disk has failed"));
+    }
     liveness(call).await
 }
 
 pub(super) async fn summary(call: &Call<'_>) -> Outcome {
     let auth_enabled = call.nacos.gate.asks_for_credentials().to_string();
+    let mode = if call.nacos.node().store().is_clustered() { "cluster" } else { "standalone" };
     call.data(&json!({
         "version": nacos_version(call.api),
         "rollcall_version": env!("CARGO_PKG_VERSION"),
-        "startup_mode": "standalone",
-        "standalone_mode": "standalone",
+        "startup_mode": mode,
+        "standalone_mode": mode,
         "function_mode": "All",
         "server_port": call.nacos.location.port.to_string(),
         "auth_enabled": auth_enabled,
@@ -41,10 +49,19 @@ pub(super) async fn summary(call: &Call<'_>) -> Outcome {
     }))
 }
 
-fn member(call: &Call<'_>) -> Value {
-    let location = &call.nacos.location;
-    let extend_info = json!({"version": nacos_version(call.api)});
-    json!({"ip": location.host, "port": location.port, "address": location.to_string(), "state": "UP", "extendInfo": extend_info})
+fn member(call: &Call<'_>, host: &str, port: u16, state: &str) -> Value {
+    let (address, extend_info) = (Address(host, port).to_string(), json!({"version": nacos_version(call.api)}));
+    json!({"ip": host, "port": port, "address": address, "state": state, "extendInfo": extend_info})
+}
+
+/// A member that does not answer is taken to have the same Nacos port as this one.
+async fn all_members(call: &Call<'_>) -> Result<Vec<Value>, Refusal> {
+    call.caller.require(Action::Read, Resource::Server)?;
+    let loads = call.nacos.node().cluster().ask(&LoadQuestion, PATIENCE).await;
+    let up = loads.answered.iter().map(|(_, load)| member(call, &load.host, load.port, "UP"));
+    let hosts = loads.unreachable.iter().filter_map(|absent| absent.address.rsplit_once(':'));
+    let down = hosts.map(|(host, _)| member(call, host.trim_matches(['[', ']']), call.nacos.location.port, "DOWN"));
+    Ok(up.chain(down).collect())
 }
 
 fn about_members(call: &Call<'_>, data: &impl Serialize) -> Outcome {
@@ -53,18 +70,21 @@ fn about_members(call: &Call<'_>, data: &impl Serialize) -> Outcome {
 }
 
 pub(super) async fn this_member(call: &Call<'_>) -> Outcome {
-    about_members(call, &member(call))
+    about_members(call, &member(call, &call.nacos.location.host, call.nacos.location.port, "UP"))
 }
 
 pub(super) async fn members(call: &Call<'_>) -> Outcome {
     let start = call.get("keyword").or_else(|| call.get("address")).unwrap_or_default();
-    let wanted = call.nacos.location.to_string().starts_with(start)
-        && call.get("state").is_none_or(|state| state.eq_ignore_ascii_case("UP"));
-    about_members(call, &Vec::from_iter(wanted.then(|| member(call))))
+    let mut members = all_members(call).await?;
+    members.retain(|member| {
+        member["address"].as_str().is_some_and(|address| address.starts_with(start))
+            && call.get("state").is_none_or(|state| member["state"] == state.to_ascii_uppercase())
+    });
+    about_members(call, &members)
 }
 
 pub(super) async fn member_addresses(call: &Call<'_>) -> Outcome {
-    about_members(call, &[call.nacos.location.to_string()])
+    about_members(call, &Value::from_iter(all_members(call).await?.iter().map(|member| member["address"].clone())))
 }
 
 pub(super) async fn member_health(call: &Call<'_>) -> Outcome {

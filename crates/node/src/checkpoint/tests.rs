@@ -28,9 +28,10 @@ fn service() -> ServiceKey {
 impl Rig {
     fn new() -> Self {
         let directory = TempDir::new().unwrap();
-        let (path, clock) = (directory.path().join("services"), Arc::new(Clock::start()));
+        let (path, clock) = (directory.path().join("services"), Arc::new(Clock::start(Default::default())));
         let family = Services::new(Retention { empty_service: MINUTE, orphaned_override: MINUTE }, Doubt::default());
-        let rules = Rules { node: NodeId(1), grace_period: MINUTE, push_delay: Duration::ZERO, checkpointed: true };
+        let rules =
+            Rules { node: NodeId(1), run: 1, grace_period: MINUTE, push_delay: Duration::ZERO, checkpointed: true };
         let registry = Arc::new(Registry::new(family, rules, Arc::default(), || ()));
         let checkpointer = Checkpointer::new(path.clone(), registry.clone(), clock.clone(), Doubt::default());
         Self { path, clock, registry, checkpointer, _directory: directory }

@@ -40,14 +40,15 @@ impl<F: Family> Checkpointer<F> {
     }
 
     /// Ends with one last write once `stopping` completes.
-    pub(crate) async fn run(mut self, stopping: impl Future<Output = ()>) {
+    pub(crate) async fn run(mut self, disk_blocks: bool, stopping: impl Future<Output = ()>) {
         let (mut stopping, mut last) = (pin!(stopping), false);
         loop {
-            let written = spawn_blocking(move || {
+            let save = move || {
                 self.save();
                 self
-            });
-            match written.await {
+            };
+            let written = if disk_blocks { spawn_blocking(save).await } else { Ok(save()) };
+            match written {
                 Ok(this) if !last => self = this,
                 _ => return,
             }

@@ -18,6 +18,7 @@ impl Naming {
         settings: Settings,
     ) -> Result<(), NamingError> {
         caller.require(Action::Write, resource(service))?;
+        self.catch_up_to_write().await?;
         if self.registry.reserve(service, settings.kind, self.node.now()) != Ok(true) {
             return Err(NamingError::ServiceExists(service.clone()));
         }
@@ -50,11 +51,12 @@ impl Naming {
 
     pub async fn delete_service(&self, caller: &Caller, service: &ServiceKey) -> Result<(), NamingError> {
         caller.require(Action::Write, resource(service))?;
+        self.catch_up_to_write().await?;
         if !self.existing(service, |subject| subject.records().is_empty())? {
             return Err(NamingError::ServiceNotEmpty(service.clone()));
         }
         self.node.store().update::<StoredSettings, StoreError>(&settings_key(service), |_| Ok(None)).await?;
-        self.registry.edit(service.full(), self.node.now(), |edit| edit.forget_service());
+        self.forget_everywhere(service).await;
         self.audit(caller, service, "deleted the service".into());
         Ok(())
     }
@@ -86,6 +88,7 @@ impl Naming {
         healthy: bool,
     ) -> Result<(), NamingError> {
         caller.require(Action::Register, resource(service))?;
+        self.catch_up_to_write().await?;
         if self.existing(service, |subject| subject.state.cluster(&instance.cluster).probe)? != Probe::None {
             return Err(NamingError::Probed(instance.clone()));
         }
@@ -102,6 +105,7 @@ impl Naming {
         edit: impl Fn(Settings) -> Result<Settings, NamingError>,
     ) -> Result<(), NamingError> {
         caller.require(Action::Write, resource(service))?;
+        self.catch_up_to_write().await?;
         let kind = self.existing(service, |subject| subject.state.kind().unwrap_or(Kind::Ephemeral))?;
         let edit = |stored: Option<StoredSettings>| {
             edit(stored.map_or_else(|| Settings::new(kind), |stored| stored.0)).map(StoredSettings).map(Some)

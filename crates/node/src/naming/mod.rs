@@ -1,5 +1,6 @@
 //! The operations on services. Each is told who calls, and checks what that caller may do.
 
+mod across;
 mod administration;
 mod error;
 mod listings;
@@ -12,6 +13,7 @@ mod tables;
 
 use std::sync::{Arc, OnceLock};
 
+pub use across::Audience;
 use arc_swap::ArcSwap;
 pub use error::NamingError;
 pub use listings::{Census, Page};
@@ -52,6 +54,7 @@ impl Naming {
         let naming =
             Arc::new(Self { node: Arc::clone(node), registry, switches, first_connection_epoch_ms: OnceLock::new() });
         tables::follow(node, &naming.registry, Probes::new(Arc::clone(&naming)))?;
+        naming.answer_other_nodes();
         Ok(naming)
     }
 

@@ -17,6 +17,7 @@ impl Naming {
         fields: Override,
     ) -> Result<(), NamingError> {
         caller.require(Action::Register, resource(service))?;
+        self.catch_up_to_write().await?;
         self.existing(service, |_| ())?;
         self.edit_overrides(caller, service, &[instance], |_| Ok(fields.clone())).await
     }
@@ -29,7 +30,7 @@ impl Naming {
         instance: InstanceKey,
         patch: impl Fn(Override) -> Override,
     ) -> Result<(), NamingError> {
-        let (found, _) = self.find_instances(caller, service, vec![instance.clone()])?;
+        let (found, _) = self.find_instances(caller, service, vec![instance.clone()]).await?;
         if found.is_empty() {
             return Err(NamingError::NoSuchInstance(instance));
         }
@@ -45,19 +46,20 @@ impl Naming {
         chosen: Vec<InstanceKey>,
         edit: impl Fn(&Metadata) -> Metadata,
     ) -> Result<(Vec<InstanceKey>, Kind), NamingError> {
-        let (found, kind) = self.find_instances(caller, service, chosen)?;
+        let (found, kind) = self.find_instances(caller, service, chosen).await?;
         let edit = |before: Override| Ok(Override { metadata: edit(&before.metadata).within_limit()?, ..before });
         self.edit_overrides(caller, service, &found, edit).await?;
         Ok((found, kind))
     }
 
-    fn find_instances(
+    async fn find_instances(
         &self,
         caller: &Caller,
         service: &ServiceKey,
         mut chosen: Vec<InstanceKey>,
     ) -> Result<(Vec<InstanceKey>, Kind), NamingError> {
         caller.require(Action::Register, resource(service))?;
+        self.catch_up_to_write().await?;
         let found = self.existing(service, |subject| {
             if chosen.is_empty() {
                 chosen.extend(subject.records().iter().map(|record| record.item.key()));

@@ -56,8 +56,11 @@ impl Naming {
     ) -> Result<(), NamingError> {
         caller.require(Action::Register, resource(service))?;
         if kind == Kind::Ephemeral {
+            // Behind a load balancer the same client's last request may have gone to another node.
+            self.node.cluster().catch_up().await;
             return Ok(self.registry.register_lease(service, instance, self.node.now())?);
         }
+        Box::pin(self.catch_up_to_write()).await?;
         self.registry.reserve(service, kind, self.node.now())?;
         Box::pin(self.store_instance(service, &instance.address, Some(&instance))).await?;
         Ok(())
@@ -73,6 +76,7 @@ impl Naming {
     ) -> Result<(), NamingError> {
         caller.require(Action::Register, resource(service))?;
         if kind == Kind::Ephemeral {
+            self.node.cluster().catch_up().await;
             self.registry.deregister_lease(service, address, || operator(caller), self.node.now());
         } else if !Box::pin(self.store_instance(service, address, None)).await? {
             self.registry
@@ -81,8 +85,13 @@ impl Naming {
         Ok(())
     }
 
-    pub fn beat(&self, caller: &Caller, service: &ServiceKey, address: &Address) -> Result<Beat, NamingError> {
+    pub async fn beat(&self, caller: &Caller, service: &ServiceKey, address: &Address) -> Result<Beat, NamingError> {
         caller.require(Action::Register, resource(service))?;
+        let beat = self.registry.beat(service, address, self.node.now());
+        if beat != Beat::Unknown || !self.node.store().is_clustered() {
+            return Ok(beat);
+        }
+        self.node.cluster().catch_up().await;
         Ok(self.registry.beat(service, address, self.node.now()))
     }
 

@@ -53,7 +53,7 @@ impl Naming {
     ) -> Result<View, NamingError> {
         caller.require(Action::Read, resource(service))?;
         loop {
-            match self.registry.view(service, filter, dialect, self.node.now()) {
+            match self.registry.view(service, filter, dialect, self.node.clock().now_for_stamps()) {
                 Ok(view) => return Ok(view),
                 Err(TooSoon(at)) => Box::pin(self.node.clock().sleep_until(at)).await,
             }
@@ -140,7 +140,7 @@ impl Naming {
             return Rendered::Later(self.node.now().tick + RIGHTS_REVIEW);
         }
         let filter = Filter { clusters: &subscription.interest().filter, healthy_only: false };
-        match self.registry.view(service, filter, dialect, self.node.now()) {
+        match self.registry.view(service, filter, dialect, self.node.clock().now_for_stamps()) {
             Err(TooSoon(at)) => Rendered::Later(at),
             Ok(view) => match self.withheld_until(&view, &subscription.interest().subscriber) {
                 Some(until) => Rendered::Later(until),

@@ -1,6 +1,7 @@
 //! What operators do to the directory. The names that they create are durable, unless ephemeral by name.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_registry::journal::SubjectKind;
@@ -9,6 +10,7 @@ use rollcall_store::{Key, Record, StoreError, Table, Transaction};
 use serde::{Deserialize, Serialize};
 
 use super::{TopicDirectory, TopicError};
+use crate::cluster::Question;
 
 /// The key is a topic's name, and for a channel then the channel's.
 #[derive(Serialize, Deserialize)]
@@ -16,6 +18,27 @@ struct CreatedName;
 
 impl Record for CreatedName {
     const TABLE: Table = Table::new("nsq-names");
+}
+
+/// What every node does to its own copy of the directory.
+#[derive(Serialize, Deserialize)]
+struct Order {
+    topic: Name,
+    deed: Deed,
+    ago: Duration,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Deed {
+    CreateEphemeral(Option<Name>),
+    Delete(Option<Name>),
+    Tombstone(String),
+}
+
+impl Question for Order {
+    const NAME: &'static str = "topic-order";
+    /// How many producers were tombstoned.
+    type Answer = usize;
 }
 
 fn key(topic: &Name, channel: Option<&Name>) -> Key {
@@ -38,6 +61,31 @@ impl TopicDirectory {
         })
     }
 
+    pub(super) fn obey_orders(&self) {
+        let (node, registry) = (Arc::downgrade(&self.node), Arc::clone(&self.registry));
+        self.node.cluster().answer(move |Order { topic, deed, ago }| {
+            let (node, registry) = (node.upgrade(), Arc::clone(&registry));
+            async move {
+                let Some(node) = node else { return 0 };
+                node.cluster().catch_up().await;
+                match deed {
+                    Deed::CreateEphemeral(channel) => registry.create_ephemeral(&topic, channel, node.now()),
+                    Deed::Delete(channel) => registry.delete(&topic, channel.as_ref(), ago, node.now()),
+                    Deed::Tombstone(nsqd) => return registry.tombstone(&topic, &nsqd, ago, node.now()),
+                }
+                0
+            }
+        });
+    }
+
+    /// Returns whether any producer was tombstoned.
+    async fn order(&self, topic: &Name, deed: Deed) -> bool {
+        let topic = topic.clone();
+        let answers =
+            self.node.cluster().tell(move |ago| Order { topic: topic.clone(), deed: deed.clone(), ago }).await;
+        answers.answered.iter().any(|(_, count)| *count > 0)
+    }
+
     /// A channel implies its topic.
     pub async fn create(&self, caller: &Caller, topic: &Name, channel: Option<&Name>) -> Result<(), TopicError> {
         caller.require(Action::Write, Resource::Topic(topic))?;
@@ -54,7 +102,7 @@ impl TopicDirectory {
             self.commit(lasting.into_iter().fold(Transaction::new(), save)).await?;
         }
         for name in ephemeral {
-            self.registry.create_ephemeral(topic, name.cloned(), self.node.now());
+            self.order(topic, Deed::CreateEphemeral(name.cloned())).await;
         }
         self.audit(caller, topic, format!("created {} in the directory", describe(channel)));
         Ok(())
@@ -63,6 +111,8 @@ impl TopicDirectory {
     /// A topic takes its channels with it. The nsqd nodes are not told.
     pub async fn delete(&self, caller: &Caller, topic: &Name, channel: Option<&Name>) -> Result<(), TopicError> {
         caller.require(Action::Write, Resource::Topic(topic))?;
+        self.node.cluster().catch_up().await;
+        self.node.store().catch_up().await?;
         match (self.registry.view(topic), channel) {
             (None, None) => return Ok(()),
             (view, Some(channel)) if !view.as_ref().is_some_and(|view| view.channels.contains(channel)) => {
@@ -80,15 +130,15 @@ impl TopicDirectory {
             let keys = stored.iter().map(|name| key(topic, name.as_ref()));
             self.commit(keys.fold(Transaction::new(), |all, key| all.delete(CreatedName::TABLE, key))).await?;
         }
-        self.registry.delete(topic, channel, self.node.now());
+        self.order(topic, Deed::Delete(channel.cloned())).await;
         self.audit(caller, topic, format!("deleted {} from the directory", describe(channel)));
         Ok(())
     }
 
     /// `node` is an nsqd's HTTP address. If no producer of the topic has it, nothing happens.
-    pub fn tombstone(&self, caller: &Caller, topic: &Name, node: &str) -> Result<(), TopicError> {
+    pub async fn tombstone(&self, caller: &Caller, topic: &Name, node: &str) -> Result<(), TopicError> {
         caller.require(Action::Write, Resource::Topic(topic))?;
-        if self.registry.tombstone(topic, node, self.node.now()) > 0 {
+        if self.order(topic, Deed::Tombstone(node.into())).await {
             self.audit(caller, topic, format!("tombstoned {node:.300}"));
         }
         Ok(())

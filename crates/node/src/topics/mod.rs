@@ -58,6 +58,7 @@ impl TopicDirectory {
         let registry = node.host("topics", |_| Topics::new(lifetimes), |never| match never {});
         let directory = Self { node: Arc::clone(node), registry };
         directory.follow_store()?;
+        directory.obey_orders();
         Ok(Arc::new(directory))
     }
 

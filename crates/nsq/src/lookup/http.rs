@@ -125,7 +125,7 @@ impl LookupApi {
             Change::CreateChannel => self.directory.create(caller, &topic, Some(&channel(&params)?)).await,
             Change::DeleteTopic => self.directory.delete(caller, &topic, None).await,
             Change::DeleteChannel => self.directory.delete(caller, &topic, Some(&channel(&params)?)).await,
-            Change::Tombstone => self.directory.tombstone(caller, &topic, node()?),
+            Change::Tombstone => self.directory.tombstone(caller, &topic, node()?).await,
         }?)
     }
 }

@@ -1,9 +1,11 @@
 use std::fmt;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Address, Ending, Name};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Event {
     Connected,
     Ended(Ending),
@@ -37,7 +39,7 @@ impl Event {
 }
 
 /// Why a record went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     Deregistered,
     ClientEnded(Ending),
@@ -47,7 +49,7 @@ pub enum Cause {
 }
 
 /// How one change reached the subscribers. Those not counted saw no difference, left, or took a later change instead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RoundReport {
     pub version: u64,
     pub acknowledged: u32,
@@ -101,6 +103,7 @@ impl fmt::Display for Ending {
             Self::ServerStopped => "the server stopped",
             Self::ServerStalled => "the connection closed after the server had stalled",
             Self::Moved => "the server asked the client to reconnect",
+            Self::CutOff => "its node lost contact with the cluster",
         })
     }
 }

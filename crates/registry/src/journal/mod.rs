@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 pub use event::{Cause, Event, RoundReport};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::{Name, Now, Profile, Sharded};
 
@@ -16,7 +17,7 @@ use crate::{Name, Now, Profile, Sharded};
 const ENTRIES_PER_SHARD: usize = 1024;
 const AUDIT_ENTRIES: usize = 10_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SubjectKind {
     Service,
     Topic,
@@ -27,7 +28,7 @@ pub enum SubjectKind {
     Server,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Actor {
     Client(Arc<Profile>),
     /// A caller of an administrative operation. What these do is audited.
@@ -36,7 +37,7 @@ pub enum Actor {
     Server,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Operator {
     pub address: SocketAddr,
     pub user: Option<Arc<str>>,
@@ -66,7 +67,7 @@ impl fmt::Display for Actor {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub epoch_ms: u64,
     pub kind: SubjectKind,

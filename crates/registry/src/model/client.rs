@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Address;
-use crate::Name;
 use crate::delivery::SubscriptionId;
+use crate::{Name, Tick};
 
 /// How many subjects one client may publish under, and how many it may subscribe to.
 pub const MAX_SUBJECTS_PER_CLIENT: usize = 100_000;
@@ -43,7 +43,7 @@ pub struct Profile {
 }
 
 /// Why a client ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Closed,
     Silent,
@@ -52,12 +52,14 @@ pub enum Ending {
     ServerStalled,
     /// The server asked it to connect elsewhere.
     Moved,
+    /// The node that held it lost contact with the others.
+    CutOff,
 }
 
 impl Ending {
     /// The records of a client that ends like this stay, as provisional ones.
     pub fn is_the_servers_doing(self) -> bool {
-        matches!(self, Self::ServerStopped | Self::ServerStalled | Self::Moved)
+        matches!(self, Self::ServerStopped | Self::ServerStalled | Self::Moved | Self::CutOff)
     }
 }
 
@@ -82,6 +84,8 @@ pub struct Client {
 #[derive(Debug, Default)]
 pub(super) struct Holdings {
     pub(super) ended: bool,
+    pub(super) returned: Option<Tick>,
+    pub(super) expected_back: Option<Tick>,
     /// Sorted and distinct.
     pub(super) published: HashMap<Name, SmallVec<[Address; 1]>>,
     pub(super) subscribed: HashMap<Name, SubscriptionId>,
@@ -104,6 +108,16 @@ impl Client {
     /// Sorted.
     pub fn subscribed(&self) -> Vec<Name> {
         sorted(self.holdings().subscribed.keys())
+    }
+
+    /// When it last took over a provisional record.
+    pub fn returned(&self) -> Option<Tick> {
+        self.holdings().returned
+    }
+
+    /// If it ends and its records turn provisional, they stay no later than this.
+    pub fn expect_back_by(&self, latest: Tick) {
+        self.holdings().expected_back = Some(latest);
     }
 
     pub fn subscribes_to(&self, name: &str) -> bool {

@@ -17,7 +17,7 @@ const REVIEW_STEP_MICROS: u64 = 50_000;
 
 pub(super) type Addresses = SmallVec<[Address; 2]>;
 
-/// One subject under its shard's lock. Requests, timers and checkpoints all change records through this.
+/// One subject under its shard's lock. Requests, timers, peers and checkpoints all change records through this.
 pub struct Edit<'a, F: Family> {
     pub(super) registry: &'a Registry<F>,
     pub(super) subject: &'a mut Subject<F>,
@@ -32,6 +32,8 @@ pub(super) struct Effects {
     pub(super) memo_changed: bool,
     /// Where records were added, removed or changed.
     pub(super) addresses: Addresses,
+    /// How many of those, from the first, are no news for other nodes.
+    pub(super) private: usize,
     /// Addresses that a client registered while provisional records exist.
     pub(super) claimed: Vec<Address>,
 }
@@ -127,6 +129,11 @@ impl<'a, F: Family> Edit<'a, F> {
         }
         for item in items {
             let event = if before.binary_search(item.address()).is_ok() { Event::Updated } else { Event::Registered };
+            if self.registry.provisional.is_in_use(self.now.tick)
+                && self.records_at(item.address()).iter().any(Record::is_provisional)
+            {
+                holdings.returned = Some(self.now.tick);
+            }
             self.put(owner, item, event);
         }
         self.retire_if_idle(client, &mut holdings);
@@ -154,7 +161,7 @@ impl<'a, F: Family> Edit<'a, F> {
     /// Gives the record at `place` another item with the same address. Places at that address may change.
     pub fn revise(&mut self, place: usize, item: F::Item) {
         let record = self.take(place);
-        self.insert(Record { item: Arc::new(item), sequence: self.registry.next_sequence(), ..record });
+        self.insert(Record { item: Arc::new(item), dot: self.registry.next_dot(), ..record });
     }
 
     /// A client has one subscription to a subject; a second replaces the first.
@@ -192,33 +199,76 @@ impl<'a, F: Family> Edit<'a, F> {
         self.subject.feed.as_ref()?.get(*client.holdings().subscribed.get(&self.subject.name)?)
     }
 
-    /// Adds a live record unless the owner has that very one. An equal provisional record is taken over in place,
-    /// so that no view changes.
+    /// Whether a heartbeat for the first lease of an address, at `place`, has to publish it anew, and not only [`Edit::renew`] it.
+    pub fn needs_new_claim(&self, place: usize) -> bool {
+        let record = &self.records()[place];
+        let next = self.records().get(place + 1).filter(|next| next.item.address() == record.item.address());
+        !self.registry.wrote(record) || self.registry.may_be_given_up(record.dot) || next.is_some()
+    }
+
+    /// Ends the claims that other nodes have made for the lease at `address`.
+    pub fn end_copied_leases(&mut self, address: &Address) -> bool {
+        let registry = self.registry;
+        self.remove_where(address, Some(Cause::Deregistered), |record| is_copied_lease(registry, record))
+    }
+
+    /// Adds a live record unless the owner has that very one. It replaces the provisional records at its address, and
+    /// a lease replaces other nodes' claims too. An equal one is taken over in place, so that no view changes.
     fn put(&mut self, owner: &Arc<Profile>, item: Arc<F::Item>, event: fn(Address) -> Event) {
-        let address = item.address().clone();
-        let standing = Standing::Live { heard: self.now.tick };
+        let (registry, address) = (self.registry, item.address().clone());
+        let (standing, is_lease) = (Standing::Live { heard: self.now.tick }, owner.kind == ClientKind::Lease);
+        let yields = |other: &Record<F::Item>| other.is_provisional() || is_lease && is_copied_lease(registry, other);
         let places = self.subject.places_of(&address);
         let neighbours = &mut self.subject.records[places];
+        let (any_yields, any_provisional) =
+            (neighbours.iter().any(yields), neighbours.iter().any(Record::is_provisional));
         if let Some(own) = neighbours.iter_mut().find(|record| record.is_owned_by(owner) && record.item == item) {
             own.standing = standing;
+            if is_lease && (any_yields || registry.may_be_given_up(own.dot)) {
+                own.dot = registry.next_dot();
+                self.effects.addresses.push(address.clone());
+                self.remove_where(&address, None, yields);
+            }
             return;
         }
-        let sequence = self.registry.next_sequence();
-        let any_provisional = neighbours.iter().any(Record::is_provisional);
-        let record = Record { item, owner: Arc::clone(owner), sequence, standing };
-        if let Some(twin) = neighbours.iter_mut().find(|other| other.is_provisional() && other.item == record.item) {
+        let record = Record { item, owner: Arc::clone(owner), dot: registry.next_dot(), standing };
+        let mut event = Some(if any_provisional {
+            Event::Returned
+        } else if any_yields {
+            Event::Updated
+        } else {
+            event
+        });
+        if let Some(twin) = neighbours.iter_mut().find(|other| yields(other) && other.item == record.item) {
+            event.take_if(|_| !twin.is_provisional());
             *twin = record;
             self.effects.addresses.push(address.clone());
         } else {
             self.insert(record);
         }
-        if any_provisional {
-            self.remove_where(&address, None, Record::is_provisional);
+        if any_yields {
+            self.remove_where(&address, None, yields);
         }
-        if self.registry.provisional.is_in_use(self.now.tick) {
+        if registry.provisional.is_in_use(self.now.tick) {
             self.effects.claimed.push(address.clone());
         }
-        self.note(Actor::client(owner), if any_provisional { Event::Returned(address) } else { event(address) });
+        event.into_iter().for_each(|event| self.note(Actor::client(owner), event(address.clone())));
+    }
+
+    /// Keeps what this edit has done so far from being told to other nodes.
+    pub(super) fn keep_private(&mut self) {
+        self.effects.private = self.effects.addresses.len();
+    }
+
+    /// Frees this node's client of a lease that another node has ended.
+    pub(super) fn disown(&self, record: &Record<F::Item>) {
+        if self.registry.wrote(record)
+            && let Some(client) = self.registry.client(&record.owner.id).filter(|it| record.is_owned_by(it.profile()))
+        {
+            let mut holdings = client.holdings();
+            holdings.published.remove(&self.subject.name);
+            self.retire_if_idle(&client, &mut holdings);
+        }
     }
 
     /// With a cause, each removal is journalled.
@@ -264,4 +314,8 @@ impl<'a, F: Family> Edit<'a, F> {
             self.registry.forget(client);
         }
     }
+}
+
+fn is_copied_lease<F: Family>(registry: &Registry<F>, record: &Record<F::Item>) -> bool {
+    record.owner.kind == ClientKind::Lease && !registry.wrote(record)
 }

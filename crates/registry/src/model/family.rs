@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Address, Edit, Record, Subject};
+use crate::Tick;
 use crate::journal::SubjectKind;
 
 /// What one record holds.
@@ -46,6 +47,15 @@ pub trait Family: Sized + Send + Sync + 'static {
     /// How long the record's client may rightly say nothing. After a restart it is given at least that long.
     fn longest_silence(_record: &Record<Self::Item>) -> Duration {
         Duration::ZERO
+    }
+
+    /// Another node has ended `before` and has `after` at its address. Whatever that node's state did on that occasion
+    /// is to be done here too. Called before the records change.
+    fn succeeded(&self, _edit: &mut Edit<'_, Self>, _before: &Record<Self::Item>, _after: &Record<Self::Item>) {}
+
+    /// Ends the [`Doubt`](super::Doubt) by `latest`, as when a node that has none has told all. Returns when it ends.
+    fn limit_doubt(&self, _latest: Tick) -> Tick {
+        Tick::START
     }
 
     fn memo(_state: &Self::State) -> Option<Self::Memo> {

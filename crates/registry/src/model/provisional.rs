@@ -96,6 +96,7 @@ impl<F: Family> Edit<'_, F> {
     pub(super) fn keep_provisionally(&mut self, client: &Client, ending: Ending) {
         let owner = client.profile();
         let until = self.now.tick + self.registry.rules().grace_period;
+        let until = until.min(client.holdings().expected_back.unwrap_or(Tick::NEVER));
         let addresses = client.holdings().published.remove(&self.subject.name);
         for address in addresses.into_iter().flatten() {
             let rival = |other: &Record<F::Item>| !other.is_provisional() && !other.is_owned_by(owner);
@@ -107,7 +108,6 @@ impl<F: Family> Edit<'_, F> {
             for place in self.places_of(&address) {
                 if self.subject.records[place].is_owned_by(owner) {
                     self.subject.records[place].standing = Standing::Provisional { until };
-                    self.subject.records[place].sequence = self.registry.next_sequence();
                 }
             }
             self.note(Actor::client(owner), Event::Provisional(address.clone(), ending));
@@ -119,6 +119,16 @@ impl<F: Family> Edit<'_, F> {
         self.registry.provisional.add(&address, &self.subject.name, until);
         self.effects.addresses.push(address);
         self.review_at(until);
+    }
+
+    /// Makes the record at `place` provisional, until `latest` at the most.
+    pub(super) fn limit(&mut self, place: usize, latest: Tick) {
+        let record = &mut self.subject.records[place];
+        if !matches!(record.standing, Standing::Provisional { until } if until <= latest) {
+            record.standing = Standing::Provisional { until: latest };
+            let address = record.item.address().clone();
+            self.track_provisional(address, latest);
+        }
     }
 
     fn shorten_provisional(&mut self, address: &Address, latest: Tick) {

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -11,8 +11,9 @@ use parking_lot::RwLock;
 use super::edit::Effects;
 use super::provisional::ProvisionalIndex;
 use super::rows::Changes;
+use super::sharing::Sharing;
 use super::timers::{Alarm, Timers};
-use super::{Address, Client, Edit, Ending, Family, NodeId, Profile, Subject};
+use super::{Address, Client, Dot, Edit, Ending, Family, NodeId, Profile, Record, Subject};
 use crate::delivery::Occasion;
 use crate::journal::{Actor, Cause, Event, Journal, SubjectKind};
 use crate::{Name, Now, Sharded, Tick};
@@ -20,6 +21,8 @@ use crate::{Name, Now, Sharded, Tick};
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
     pub node: NodeId,
+    /// A random number that is new at each start. The records of any other run are copies, this node's earlier ones too.
+    pub run: u64,
     /// How long a provisional record is served.
     pub grace_period: Duration,
     /// The least that a change waits before it is pushed.
@@ -39,18 +42,27 @@ pub struct Registry<F: Family> {
     catalog: RwLock<BTreeSet<Name>>,
     pub(super) shards: Sharded<Shard<F>>,
     pub(super) provisional: ProvisionalIndex,
-    sequence: AtomicU64,
+    pub(super) sequence: AtomicU64,
+    pub(super) sharing: Sharing,
 }
 
 pub(super) struct Shard<F: Family> {
     pub(super) subjects: HashMap<Name, Box<Subject<F>>>,
+    /// For the checkpoint.
     pub(super) changes: Changes,
+    /// For the other nodes.
+    pub(super) news: Changes,
     timers: Timers,
 }
 
 impl<F: Family> Default for Shard<F> {
     fn default() -> Self {
-        Self { subjects: HashMap::default(), changes: Changes::default(), timers: Timers::default() }
+        Self {
+            subjects: HashMap::default(),
+            changes: Changes::default(),
+            news: Changes::default(),
+            timers: Timers::default(),
+        }
     }
 }
 
@@ -67,6 +79,7 @@ impl<F: Family> Registry<F> {
             shards: Sharded::default(),
             provisional: ProvisionalIndex::default(),
             sequence: AtomicU64::new(1),
+            sharing: Sharing::default(),
         }
     }
 
@@ -164,8 +177,18 @@ impl<F: Family> Registry<F> {
         }
     }
 
-    pub(super) fn next_sequence(&self) -> u64 {
-        self.sequence.fetch_add(1, Relaxed)
+    /// Whether the record was made here, since this node's start.
+    pub fn wrote(&self, record: &Record<F::Item>) -> bool {
+        record.dot.run == self.rules.run
+    }
+
+    /// How long the record stays once its client has been cut off.
+    pub(super) fn grace_for(&self, record: &Record<F::Item>) -> Duration {
+        self.rules.grace_period.max(F::longest_silence(record))
+    }
+
+    pub(super) fn next_dot(&self) -> Dot {
+        Dot { run: self.rules.run, sequence: self.sequence.fetch_add(1, SeqCst) }
     }
 
     pub(super) fn forget(&self, client: &Client) {
@@ -190,6 +213,8 @@ impl<F: Family> Registry<F> {
                     if edit.subject.review_at <= now.tick {
                         edit.subject.review_at = Tick::NEVER;
                         edit.expire_provisional();
+                        // Each node keeps that time for itself: another may be in contact with the record's writer.
+                        edit.keep_private();
                         self.family.review(edit, &mut chores);
                     }
                 });
@@ -223,6 +248,7 @@ impl<F: Family> Registry<F> {
         if self.rules.checkpointed {
             shard.changes.note(&subject.name, &effects);
         }
+        self.note_news(&mut shard.news, &subject.name, &effects.addresses[effects.private..]);
         if effects.view_changed {
             self.announce(subject, was_empty, now);
         }

@@ -1,4 +1,4 @@
-//! The registry's ephemeral state as rows that replace one another, for checkpoints.
+//! The registry's ephemeral state as rows that replace one another, for checkpoints and for other nodes.
 
 use std::mem;
 
@@ -6,7 +6,8 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::edit::Effects;
-use super::{Address, ClientKind, Family, Item, Record, Registry, Standing, Subject};
+use super::registry::Shard;
+use super::{Address, ClientKind, Family, Item, Record, Registry, Seen, Standing, Subject};
 use crate::journal::{Actor, Event};
 use crate::{Name, Now, Tick};
 
@@ -24,6 +25,8 @@ pub enum Row<F: Family> {
         name: Name,
         memo: Option<F::Memo>,
     },
+    /// In a checkpoint: what the rows before it reflect.
+    Seen(Seen),
 }
 
 impl<F: Family> Row<F> {
@@ -32,6 +35,7 @@ impl<F: Family> Row<F> {
         match self {
             Self::Records { name, address, .. } => (Name::clone(name), Some(address.clone())),
             Self::Memo { name, .. } => (Name::clone(name), None),
+            Self::Seen(_) => ("".into(), None),
         }
     }
 
@@ -39,6 +43,7 @@ impl<F: Family> Row<F> {
         match self {
             Self::Records { records, .. } => records.is_empty(),
             Self::Memo { memo, .. } => memo.is_none(),
+            Self::Seen(_) => false,
         }
     }
 
@@ -58,64 +63,84 @@ pub(super) struct Changes(HashSet<(Name, Option<Address>)>);
 
 impl Changes {
     pub(super) fn note(&mut self, name: &Name, effects: &Effects) {
-        let addresses = effects.addresses.iter().cloned().map(Some).chain(effects.memo_changed.then_some(None));
-        self.0.extend(addresses.map(|address| (Name::clone(name), address)));
+        self.note_records(name, &effects.addresses);
+        self.0.extend(effects.memo_changed.then(|| (Name::clone(name), None)));
+    }
+
+    pub(super) fn note_records(&mut self, name: &Name, addresses: &[Address]) {
+        self.0.extend(addresses.iter().map(|address| (Name::clone(name), Some(address.clone()))));
+    }
+
+    pub(super) fn into_rows<F: Family>(self, shard: &Shard<F>) -> impl Iterator<Item = Row<F>> {
+        self.0.into_iter().map(|(name, address)| {
+            let subject = shard.subjects.get(&name).map(|subject| &**subject);
+            Row::of(name, address, subject)
+        })
+    }
+}
+
+impl<F: Family> Shard<F> {
+    pub(super) fn add_rows_to(&self, rows: &mut Vec<Row<F>>) {
+        for subject in self.subjects.values() {
+            let runs = subject.records.chunk_by(|a, b| a.item.address() == b.item.address());
+            let keys = runs.map(|run| Some(run[0].item.address().clone())).chain([None]);
+            let all = keys.map(|address| Row::of(Name::clone(&subject.name), address, Some(subject)));
+            rows.extend(all.filter(|row| !row.is_removal()));
+        }
     }
 }
 
 impl<F: Family> Registry<F> {
     /// Hands over the rows that changed since the last call, outside any lock. The cost follows the changes.
-    pub fn take_changes(&self, mut each: impl FnMut(Row<F>)) {
-        for mut shard in self.shards.each() {
-            let Changes(keys) = mem::take(&mut shard.changes);
-            let rows: Vec<_> = keys
-                .into_iter()
-                .map(|(name, address)| {
-                    let subject = shard.subjects.get(&name).map(|subject| &**subject);
-                    Row::of(name, address, subject)
-                })
-                .collect();
-            drop(shard);
-            rows.into_iter().for_each(&mut each);
-        }
+    pub fn take_changes(&self, each: impl FnMut(Row<F>)) {
+        self.take_rows(each, |shard, changes| changes.into_rows(shard).collect());
     }
 
     /// Hands over every row, outside any lock. Changes up to then are in them, and are not handed over again.
-    pub fn take_all(&self, mut each: impl FnMut(Row<F>)) {
-        for mut shard in self.shards.each() {
-            shard.changes = Changes::default();
+    pub fn take_all(&self, each: impl FnMut(Row<F>)) {
+        self.take_rows(each, |shard, _| {
             let mut rows = Vec::new();
-            for subject in shard.subjects.values() {
-                let runs = subject.records.chunk_by(|a, b| a.item.address() == b.item.address());
-                let keys = runs.map(|run| Some(run[0].item.address().clone())).chain([None]);
-                rows.extend(keys.map(|address| Row::of(Name::clone(&subject.name), address, Some(subject))));
-            }
+            shard.add_rows_to(&mut rows);
+            rows
+        });
+    }
+
+    fn take_rows(&self, mut each: impl FnMut(Row<F>), rows_of: impl Fn(&Shard<F>, Changes) -> Vec<Row<F>>) {
+        let (seen, mut any) = (self.seen(), false);
+        for mut shard in self.shards.each() {
+            let changes = mem::take(&mut shard.changes);
+            let rows = rows_of(&shard, changes);
             drop(shard);
-            rows.into_iter().filter(|row| !row.is_removal()).for_each(&mut each);
+            any |= !rows.is_empty();
+            rows.into_iter().for_each(&mut each);
+        }
+        if any {
+            each(Row::Seen(seen));
         }
     }
 
     /// Takes in a row of an earlier run, whose clock stood at `then` when it ended. A live record gets the whole
     /// grace period, and one that was provisional already gets what it had left.
     pub fn restore(&self, row: Row<F>, then: Tick, now: Now) {
-        let grace = self.rules().grace_period;
         match row {
             Row::Memo { name, memo: Some(memo) } => self.edit(&name, now, |edit| self.family().recall(edit, memo)),
             Row::Memo { memo: None, .. } => {}
+            Row::Seen(seen) => self.sharing.seen.lock().absorb(&seen),
             Row::Records { name, address, records } => self.edit(&name, now, |edit| {
                 for record in records {
                     let left = match record.standing {
-                        Standing::Live { .. } => grace.max(F::longest_silence(&record)),
+                        Standing::Live { .. } => self.grace_for(&record),
                         Standing::Provisional { until } => until - then,
                     };
                     if !left.is_zero() {
                         let until = now.tick + left;
                         edit.note(Actor::client(&record.owner), Event::Restored(address.clone()));
                         let standing = Standing::Provisional { until };
-                        edit.insert(Record { standing, sequence: self.next_sequence(), ..record });
+                        edit.insert(Record { standing, ..record });
                         edit.track_provisional(address.clone(), until);
                     }
                 }
+                edit.keep_private();
             }),
         }
     }

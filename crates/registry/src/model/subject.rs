@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Family, Item, Profile};
+use super::{Address, Dot, Family, Item, Profile};
 use crate::delivery::{Feed, Subscription};
 use crate::{Name, Tick};
 
@@ -19,8 +19,7 @@ pub enum Standing {
 pub struct Record<I> {
     pub item: Arc<I>,
     pub owner: Arc<Profile>,
-    /// Its place among the changes of its owner's origin node.
-    pub sequence: u64,
+    pub dot: Dot,
     pub standing: Standing,
 }
 

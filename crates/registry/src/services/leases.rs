@@ -60,14 +60,15 @@ pub enum Beat {
 }
 
 impl Registry<Services> {
-    /// Renews the lease and makes its instance healthy. A provisional lease comes back to life as it was.
+    /// Renews the lease and makes its instance healthy. A provisional lease comes back to life as it was, and one
+    /// that another node has heard last becomes this node's own.
     pub fn beat(&self, service: &ServiceKey, address: &Address, now: Now) -> Beat {
         self.edit(service.full(), now, |edit| {
             let is_lease = |place: &usize| edit.records()[*place].owner.kind == ClientKind::Lease;
             let Some(place) = edit.places_of(address).find(is_lease) else { return Beat::Unknown };
             let record = &edit.records()[place];
             let timings = edit.lease_timings(record);
-            if record.is_provisional() {
+            if edit.needs_new_claim(place) {
                 let instance = Instance { healthy: true, ..Instance::clone(&record.item) };
                 if edit.publish_for_address(ClientKind::Lease, instance).is_err() {
                     return Beat::Unknown;
@@ -115,9 +116,12 @@ impl Edit<'_, Services> {
         self.review_at(review);
     }
 
-    /// When a live lease turns unhealthy (never, if it is already) and when it is removed.
+    /// When a live lease turns unhealthy (never, if it is already) and when it is removed. Its writer sees to both.
     fn lease_deadlines(&self, record: &Record<Instance>) -> Option<(Tick, Tick)> {
         let (ClientKind::Lease, Standing::Live { heard }) = (record.owner.kind, record.standing) else { return None };
+        if !self.registry().wrote(record) {
+            return None;
+        }
         let timings = self.lease_timings(record);
         let unhealthy = if record.item.healthy { heard + timings.unhealthy_after } else { Tick::NEVER };
         Some((unhealthy, heard + timings.removed_after))

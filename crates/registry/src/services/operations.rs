@@ -60,7 +60,8 @@ impl Registry<Services> {
 
     pub fn deregister_lease(&self, service: &ServiceKey, address: &Address, by: impl FnOnce() -> Actor, now: Now) {
         self.edit(service.full(), now, |edit| {
-            if !(edit.withdraw_for_address(ClientKind::Lease, address) | edit.end_provisional(address)) {
+            let copied = edit.end_copied_leases(address);
+            if !(copied | edit.withdraw_for_address(ClientKind::Lease, address) | edit.end_provisional(address)) {
                 edit.explain_futile_delete(address, by());
             }
         });

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use compact_str::CompactString;
@@ -26,7 +28,8 @@ pub struct Retention {
 
 pub struct Services {
     retention: Retention,
-    doubt: Doubt,
+    ran_before: bool,
+    doubt_until: AtomicU64,
     watchers: NameWatchers,
 }
 
@@ -79,7 +82,8 @@ impl Service {
 
 impl Services {
     pub fn new(retention: Retention, doubt: Doubt) -> Self {
-        Self { retention, doubt, watchers: NameWatchers::default() }
+        let doubt_until = AtomicU64::new(doubt.until.micros());
+        Self { retention, ran_before: doubt.ran_before, doubt_until, watchers: NameWatchers::default() }
     }
 
     pub fn watchers(&self) -> &NameWatchers {
@@ -87,7 +91,7 @@ impl Services {
     }
 
     pub fn doubt(&self) -> Doubt {
-        self.doubt
+        Doubt { until: Tick::from_micros(self.doubt_until.load(Relaxed)), ran_before: self.ran_before }
     }
 
     /// Starts or stops the countdown of each override at `address`. One that starts counts from `absent_since`.
@@ -112,7 +116,7 @@ impl Services {
             _ if !subject.records().is_empty() => Tick::NEVER,
             (None, _) => Tick::NEVER,
             (Some(_), None) => service.changed_at + self.retention.empty_service,
-            (Some(_), Some(_)) => self.doubt.absent_since(service.changed_at) + 2 * self.retention.empty_service,
+            (Some(_), Some(_)) => self.doubt().absent_since(service.changed_at) + 2 * self.retention.empty_service,
         }
     }
 
@@ -190,6 +194,10 @@ impl Family for Services {
             let key = ServiceKey::of(subject.name());
             pattern.matches(key.namespace(), key.group(), key.name())
         });
+    }
+
+    fn limit_doubt(&self, latest: Tick) -> Tick {
+        Tick::from_micros(self.doubt_until.fetch_min(latest.micros(), Relaxed)).min(latest)
     }
 
     fn longest_silence(record: &Record<Instance>) -> Duration {

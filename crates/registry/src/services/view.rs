@@ -10,7 +10,7 @@ use foldhash::quality::FixedState;
 
 use super::{Instance, InstanceKey, Kind, Service, ServiceKey, Services};
 use crate::delivery::Revision;
-use crate::{Edit, Now, Record, Registry, Subject, Tick};
+use crate::{ClientKind, Edit, Now, Record, Registry, Subject, Tick};
 
 /// More distinct filters than this on one service take turns in its cache.
 const MAX_CACHED_VIEWS: usize = 32;
@@ -173,8 +173,13 @@ impl Subject<Services> {
 
 impl Service {
     fn hosts<'a>(&self, records: &'a [Record<Instance>], wanted: impl Fn(&Instance) -> bool) -> Vec<Host<'a>> {
-        let shown =
-            records.iter().map(|record| Host { instance: self.shown(&record.item), kind: record.owner.kind.into() });
+        // Nodes that were out of contact may each have a claim for one lease, until its next heartbeat.
+        let once = records.chunk_by(|a, b| a.item.address == b.item.address).flat_map(|run| {
+            let is_lease = |record: &&Record<Instance>| run.len() > 1 && record.owner.kind == ClientKind::Lease;
+            let best = run.iter().filter(is_lease).min_by_key(|record| !record.item.healthy).map(|record| record.dot);
+            run.iter().filter(move |record| !is_lease(record) || Some(record.dot) == best)
+        });
+        let shown = once.map(|record| Host { instance: self.shown(&record.item), kind: record.owner.kind.into() });
         let mut hosts: Vec<_> = shown.filter(|host| wanted(&host.instance)).collect();
         hosts.dedup();
         hosts

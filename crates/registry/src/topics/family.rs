@@ -14,7 +14,7 @@ use super::name::is_ephemeral;
 use super::state::{Keep, Key, TopicMemo, TopicState};
 use super::{MAX_CHANNELS_PER_TOPIC, MAX_REMEMBERED_TOPICS, Offer, Overview, ROSTER};
 use crate::journal::{Actor, Event, SubjectKind};
-use crate::{Address, Edit, Family, Subject};
+use crate::{Address, Edit, Family, Record, Subject};
 
 /// How often, within the idle lifetime, a topic is checked for names without a producer.
 const SWEEPS_PER_LIFETIME: u8 = 32;
@@ -200,6 +200,20 @@ impl Family for Topics {
             Some(at) => edit.review_at(at),
             None => {}
         }
+    }
+
+    fn succeeded(&self, edit: &mut Edit<'_, Self>, before: &Record<Offer>, after: &Record<Offer>) {
+        let Some(marks) = edit.state_mut().marks.get_mut(&before.owner.id) else { return };
+        if before.owner.id == after.owner.id {
+            // A registration lists again what was withheld. One that changes nothing is sent for that reason alone.
+            let (before, after) = (&before.item, &after.item);
+            marks.withheld_topic.take_if(|_| before == after || after.channels.len() > before.channels.len());
+            marks.withheld_channels.retain(|channel, _| before.has_channel(channel) || !after.has_channel(channel));
+        } else if let Some(tombstone) = marks.tombstone.filter(|_| before.is_provisional()) {
+            edit.state_mut().mark(after).tombstone = Some(tombstone);
+        }
+        edit.view_changed();
+        edit.memo_changed();
     }
 
     fn memo(state: &TopicState) -> Option<TopicMemo> {

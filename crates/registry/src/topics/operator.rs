@@ -1,9 +1,11 @@
 //! What an operator does to the directory.
 
+use std::time::Duration;
+
 use super::marks::Mark;
 use super::state::{Keep, Key};
-use super::{Name, Topics};
-use crate::{Edit, Now, Registry};
+use super::{Name, Offer, Topics};
+use crate::{Edit, Now, Record, Registry};
 
 impl Registry<Topics> {
     /// Follows the durable store, where the topic, or that channel of it, now is or is not.
@@ -35,14 +37,16 @@ impl Registry<Topics> {
     }
 
     /// Takes the topic with all its channels, or one channel, off the lists, apart from what is durable.
-    pub fn delete(&self, topic: &Name, channel: Option<&Name>, now: Now) {
-        let lifetime = self.family().lifetimes.tombstone;
+    /// `ago` is how long the order took to get here.
+    pub fn delete(&self, topic: &Name, channel: Option<&Name>, ago: Duration, now: Now) {
+        let lifetime = self.family().lifetimes.tombstone.saturating_sub(ago);
         let mark = Mark::new(now, lifetime);
         self.edit(&topic.0, now, |edit| {
             let (state, records) = edit.parts();
             let doomed = |key: Option<&Name>| channel.is_none() || key == channel;
             state.names.retain(|key, keep| *keep == Keep::Durable || !doomed(key.as_ref()));
-            for record in records.iter().filter(|record| channel.is_none_or(|name| record.item.has_channel(name))) {
+            let holds = |record: &&Record<Offer>| channel.is_none_or(|name| record.item.has_channel(name));
+            for record in records.iter().filter(holds).filter(|_| !lifetime.is_zero()) {
                 let marks = state.mark(record);
                 let channels = record.item.channels.iter().filter(|name| doomed(Some(name)));
                 marks.withheld_channels.extend(channels.map(|name| (name.clone(), mark)));
@@ -55,12 +59,12 @@ impl Registry<Topics> {
     }
 
     /// Hides the topic's producers with that HTTP address from its consumers, and says how many there were.
-    pub fn tombstone(&self, topic: &Name, node: &str, now: Now) -> usize {
-        let lifetime = self.family().lifetimes.tombstone;
+    pub fn tombstone(&self, topic: &Name, node: &str, ago: Duration, now: Now) -> usize {
+        let lifetime = self.family().lifetimes.tombstone.saturating_sub(ago);
         self.edit(&topic.0, now, |edit| {
             let (state, records) = edit.parts();
             let matches = records.iter().filter(|record| record.item.producer.identity.has_http_address(node));
-            let matches: Vec<_> = matches.filter(|record| !state.is_withheld(record)).collect();
+            let matches: Vec<_> = matches.filter(|record| !state.is_withheld(record) && !lifetime.is_zero()).collect();
             for record in &matches {
                 state.mark(record).tombstone = Some(Mark::new(now, lifetime));
             }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::marks::Marks;
 use super::{Name, Offer, TopicView};
-use crate::{Record, Tick};
+use crate::{Item, Record, Tick};
 
 /// A channel's name, or `None` for the topic's own.
 pub(super) type Key = Option<Name>;
@@ -70,6 +70,16 @@ impl TopicState {
     /// The names that the record keeps listed: the topic's own and its channels'.
     pub(super) fn held_by<'a>(&'a self, record: &'a Record<Offer>) -> impl Iterator<Item = Option<&'a Name>> {
         (!self.is_withheld(record)).then_some(None).into_iter().chain(self.channels_of(record).map(Some))
+    }
+
+    /// An nsqd that is linked to several nodes has a record from each. These are the records of one node for each
+    /// address, the same on all nodes. An operator's mark counts also if a newer link has none.
+    pub(super) fn once<'a>(&'a self, records: &'a [Record<Offer>]) -> impl Iterator<Item = &'a Record<Offer>> {
+        records.chunk_by(|a, b| a.item.address() == b.item.address()).flat_map(|run| {
+            let is_marked = |record| self.is_withheld(record) || self.tombstoned_at_epoch_ms(record).is_some();
+            let best = run.iter().min_by_key(|record| (record.item.inactive, !is_marked(record), record.owner.origin));
+            run.iter().filter(move |record| best.is_some_and(|best| best.owner.origin == record.owner.origin))
+        })
     }
 
     pub(super) fn memo(&self) -> Option<TopicMemo> {

@@ -27,7 +27,7 @@ impl World {
     fn starting_at(epoch_ms: u64) -> Self {
         let [inactive_producer, tombstone, idle_name, grace_period] = [300, 45, 7 * DAY, 90].map(Duration::from_secs);
         let family = Topics::new(Lifetimes { inactive_producer, tombstone, idle_name });
-        let rules = Rules { node: NodeId(1), grace_period, push_delay: Duration::ZERO, checkpointed: true };
+        let rules = Rules { node: NodeId(1), run: 1, grace_period, push_delay: Duration::ZERO, checkpointed: true };
         let registry = Registry::new(family, rules, Arc::new(Journal::default()), || {});
         Self { registry, now: Now { tick: Tick::START, epoch_ms }, connections: 0 }
     }
@@ -67,7 +67,7 @@ impl World {
 
     fn delete(&self, text: &str) {
         let (topic, channel) = names(text);
-        self.registry.delete(&topic, channel.as_ref(), self.now);
+        self.registry.delete(&topic, channel.as_ref(), Duration::ZERO, self.now);
     }
 
     fn close(&self, link: &Link) {
@@ -163,7 +163,7 @@ fn names_outlive_producers_for_the_idle_lifetime_unless_durable() {
 fn s31_a_tombstone_hides_one_pairing_for_its_lifetime() {
     let mut world = World::new();
     let _links = (world.nsqd(10, &["t", "u"]), world.nsqd(20, &["t"]));
-    assert_eq!(world.registry.tombstone(&name("t"), "[::1]:11", world.now), 1);
+    assert_eq!(world.registry.tombstone(&name("t"), "[::1]:11", Duration::ZERO, world.now), 1);
     world.wait(44);
     assert_eq!([world.lookup("t"), world.lookup("u")], [" [20]", " [10]"]);
     assert_eq!(world.nodes(), ["10 t:Tombstoned u:Offered", "20 t:Offered"]);
@@ -176,7 +176,7 @@ fn s31_a_tombstone_hides_one_pairing_for_its_lifetime() {
 fn a_tombstone_ends_with_a_reconnect_but_not_with_a_restart() {
     let mut world = World::new();
     let link = world.nsqd(10, &["t"]);
-    world.registry.tombstone(&name("t"), "::1:11", world.now);
+    world.registry.tombstone(&name("t"), "::1:11", Duration::ZERO, world.now);
     let mut restarted = world.restarted_after(15);
     world.close(&link);
     world.nsqd(10, &["t"]);

@@ -119,7 +119,7 @@ impl Registry<Topics> {
         let mut all = Vec::new();
         self.for_each(|subject| {
             let (state, name) = (&subject.state, subject.name());
-            all.extend(subject.records().iter().filter(|record| !state.is_withheld(record)).map(|record| {
+            all.extend(state.once(subject.records()).filter(|record| !state.is_withheld(record)).map(|record| {
                 Registration {
                     topic: (&**name != ROSTER).then(|| Name(Arc::clone(name))),
                     channels: state.channels_of(record).cloned().collect(),
@@ -137,11 +137,11 @@ impl Registry<Topics> {
 
     fn survey(&self) -> Overview {
         let mut overview = Overview::default();
-        let roster = self.read(ROSTER, |roster| roster.records().to_vec()).unwrap_or_default();
+        let roster: Vec<_> = self.read(ROSTER, |it| it.state.once(it.records()).cloned().collect()).unwrap_or_default();
         let (mut by_owner, mut by_address) = (HashMap::default(), HashMap::default());
         for record in roster.iter().filter(|record| !record.item.inactive) {
             by_owner.insert(&*record.owner.id, overview.nodes.len());
-            by_address.insert(record.item.address(), overview.nodes.len());
+            by_address.insert(record.item.address(), (overview.nodes.len(), record.owner.origin));
             overview.nodes.push(NodeView { producer: Arc::clone(&record.item.producer), topics: Vec::new() });
         }
         self.for_each(|subject| {
@@ -149,9 +149,13 @@ impl Registry<Topics> {
             if &*topic == ROSTER {
                 return;
             }
-            for record in subject.records() {
+            for record in state.once(subject.records()) {
                 // An nsqd that is back keeps the topics of its former connection while it registers them again.
-                let successor = || by_address.get(record.item.address()).filter(|_| record.is_provisional());
+                // So does one whose link to another node stands for it on the roster.
+                let successor = || {
+                    let (node, origin) = by_address.get(record.item.address())?;
+                    (record.is_provisional() || *origin != record.owner.origin).then_some(node)
+                };
                 let Some(&node) = by_owner.get(&*record.owner.id).or_else(successor) else { continue };
                 let listing = match state.tombstoned_at_epoch_ms(record) {
                     _ if state.is_withheld(record) => Listing::Withheld,
@@ -177,7 +181,7 @@ fn view_of(subject: &Subject<Topics>) -> TopicView {
     let mut channels: Vec<_> = state.names.keys().flatten().chain(held).collect();
     channels.sort();
     channels.dedup();
-    let offered = records.iter().filter(|record| {
+    let offered = state.once(records).filter(|record| {
         !record.item.inactive && !state.is_withheld(record) && state.tombstoned_at_epoch_ms(record).is_none()
     });
     TopicView {

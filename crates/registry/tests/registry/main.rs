@@ -4,6 +4,7 @@
 
 mod leases;
 mod limits;
+mod merging;
 mod model;
 mod provisional;
 mod rig;

@@ -45,11 +45,16 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn new() -> Self {
+        Self::of_run(1)
+    }
+
+    pub(crate) fn of_run(run: u64) -> Self {
         let minute = Duration::from_secs(60);
         let family = Services::new(Retention { empty_service: minute, orphaned_override: minute }, Doubt::default());
         let grace_period = Duration::from_secs(GRACE_SECONDS);
-        let rules = Rules { node: NodeId(1), grace_period, push_delay: Duration::ZERO, checkpointed: true };
+        let rules = Rules { node: NodeId(1), run, grace_period, push_delay: Duration::ZERO, checkpointed: true };
         let registry = Registry::new(family, rules, Arc::default(), || ());
+        registry.share(|| ());
         Self { registry, now: Now { tick: Tick::START, epoch_ms: 1_800_000_000_000 }, connections: 0 }
     }
 
@@ -91,7 +96,7 @@ impl Rig {
 
     /// A new run that starts from this one's rows.
     pub(crate) fn restart(self) -> Self {
-        let next = Self::new();
+        let next = Self::of_run(self.registry.rules().run + 100);
         self.registry.take_all(|row| next.registry.restore(row, self.now.tick, next.now));
         next
     }

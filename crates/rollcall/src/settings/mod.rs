@@ -13,6 +13,7 @@ use rollcall_node::NodeSettings;
 use rollcall_node::topics::TopicSettings;
 use rollcall_nsq::admin::AdminSettings;
 
+use crate::cluster::ClusterSettings;
 use crate::logging::LogSettings;
 use crate::ports::PortSettings;
 
@@ -42,6 +43,9 @@ pub(crate) struct Settings {
 
     #[command(flatten)]
     pub(crate) reception: ReceptionSettings,
+
+    #[command(flatten)]
+    pub(crate) cluster: ClusterSettings,
 
     #[command(flatten)]
     pub(crate) node: NodeSettings,

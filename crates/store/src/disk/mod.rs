@@ -19,15 +19,20 @@ pub(crate) use self::directory::open_directory;
 use self::spill::{Spill, SpillBackend};
 pub(crate) use self::writer::Writer;
 use crate::StoreError;
+use crate::member::Lineage;
 use crate::raft::format::{self, FORMAT};
 
 pub(crate) const ROWS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("rows");
 pub(crate) const LOG: TableDefinition<u64, &[u8]> = TableDefinition::new("log");
 pub(crate) const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
+/// The rows of a snapshot that is being received.
+pub(crate) const INCOMING: TableDefinition<&[u8], &[u8]> = TableDefinition::new("incoming");
 
+const CLUSTER: &str = "cluster";
 const NODE: &str = "node";
 pub(crate) const VOTE: &str = "vote";
 pub(crate) const PURGED: &str = "purged";
+pub(crate) const COMMITTED: &str = "committed";
 pub(crate) const APPLIED: &str = "applied";
 
 /// Small, because hot state is kept in memory by its owners and the kernel caches the file.
@@ -66,6 +71,16 @@ impl Disk {
 
     pub(crate) fn node(&self) -> Result<u64, StoreError> {
         self.meta(NODE)?.ok_or_else(|| StoreError::damaged(self.path.display(), "it names no node"))
+    }
+
+    pub(crate) fn lineage(&self) -> Result<Option<Lineage>, StoreError> {
+        self.meta(CLUSTER)
+    }
+
+    pub(crate) fn set_lineage(&self, lineage: &Lineage) -> Result<(), StoreError> {
+        let stored = format::encode(lineage)?;
+        self.write(|transaction| Ok(transaction.open_table(META)?.insert(CLUSTER, &stored[..]).map(drop)?))?;
+        self.health()
     }
 
     pub(crate) fn error(&self, error: impl Into<redb::Error>) -> StoreError {

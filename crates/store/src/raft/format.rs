@@ -28,7 +28,7 @@ pub(crate) fn decode<T: DeserializeOwned>(stored: &[u8]) -> Result<T, StoreError
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Place {
+pub(crate) struct Place {
     term: u64,
     leader: u64,
     index: u64,
@@ -47,7 +47,7 @@ impl From<Place> for LogId {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Ballot {
+pub(crate) struct Ballot {
     term: u64,
     candidate: u64,
     won: bool,

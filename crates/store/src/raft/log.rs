@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use std::io;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
+use std::time::Duration;
 
 use openraft::storage::{IOFlushed, RaftLogStorage};
 use openraft::{LogState, RaftLogReader};
@@ -12,14 +13,21 @@ use parking_lot::Mutex;
 use redb::ReadableTable;
 
 use super::format::{self, Ballot, Place};
-use super::{Entry, LogId, Types, Vote};
+use super::{Entry, LogId, Payload, Types, Vote};
 use crate::StoreError;
-use crate::disk::{Disk, LOG, META, PURGED, VOTE, Writer};
+use crate::disk::{COMMITTED, Disk, LOG, META, PURGED, VOTE, Writer};
+
+/// What is sent to a follower at once.
+const APPEND_BYTES: usize = 2 << 20;
+/// How long the newest commit waits for an append whose sync it can share.
+const COMMITTED_LAG: Duration = Duration::from_millis(10);
 
 struct Contents {
     vote: Option<Vote>,
     purged: Option<LogId>,
     entries: BTreeMap<u64, Entry>,
+    /// The last committed entry, until it has been handed to the writer.
+    unsaved: Option<LogId>,
 }
 
 #[derive(Clone)]
@@ -27,10 +35,13 @@ pub(super) struct Log {
     contents: Arc<Mutex<Contents>>,
     disk: Arc<Disk>,
     writer: Writer,
+    /// A node that starts without a leader applies the log as far as it knows it to be committed.
+    /// A standalone server has no need of that.
+    notes_commits: bool,
 }
 
 impl Log {
-    pub(super) fn load(disk: Arc<Disk>, writer: Writer) -> Result<Self, StoreError> {
+    pub(super) fn load(disk: Arc<Disk>, writer: Writer, notes_commits: bool) -> Result<Self, StoreError> {
         let entries = disk.read(|view| {
             let log = view.open_table(LOG)?;
             let decoded = log.iter()?.map(|pair| pair.map(|(_, stored)| format::decode_entry(stored.value())));
@@ -40,22 +51,35 @@ impl Log {
             vote: disk.meta::<Ballot>(VOTE)?.map(Vote::from),
             purged: disk.meta::<Place>(PURGED)?.map(LogId::from),
             entries: entries.into_iter().map(|entry| (entry.log_id.index, entry)).collect(),
+            unsaved: None,
         };
-        Ok(Self { contents: Arc::new(Mutex::new(contents)), disk, writer })
+        Ok(Self { contents: Arc::new(Mutex::new(contents)), disk, writer, notes_commits })
+    }
+
+    /// Appends an entry while Raft is not running.
+    pub(super) async fn force(self, entry: Entry) -> Result<(), StoreError> {
+        self.writer.run(move || persist(&self.disk, &[entry], None)).await
     }
 }
 
-fn persist(disk: &Disk, entries: &[Entry]) -> Result<(), StoreError> {
+fn persist(disk: &Disk, entries: &[Entry], committed: Option<LogId>) -> Result<(), StoreError> {
     disk.health()?;
-    let Some(first) = entries.first() else { return Ok(()) };
+    if entries.is_empty() && committed.is_none() {
+        return Ok(());
+    }
+    let committed = committed.map(|last| format::encode(&Place::from(last))).transpose()?;
     let encoded = entries.iter().map(format::encode_entry).collect::<Result<Vec<_>, _>>()?;
     disk.write(|transaction| {
         let mut log = transaction.open_table(LOG)?;
         for (entry, stored) in entries.iter().zip(&encoded) {
             log.insert(entry.log_id.index, &stored[..])?;
         }
+        if let Some(committed) = &committed {
+            transaction.open_table(META)?.insert(COMMITTED, &committed[..])?;
+        }
         Ok(())
     })?;
+    let Some(first) = entries.first() else { return Ok(()) };
     // These writes are about to be reported as failed, so they must not take effect once the disk has room again.
     disk.health().or_else(|cause| remove_from(disk, first.log_id.index).and(Err(cause)))
 }
@@ -72,6 +96,16 @@ impl RaftLogReader<Types> for Log {
         let contents = self.contents.lock();
         let onwards = contents.entries.range((range.start_bound(), Bound::Unbounded));
         Ok(onwards.take_while(|(index, _)| range.contains(index)).map(|(_, entry)| entry.clone()).collect())
+    }
+
+    async fn limited_get_log_entries(&mut self, start: u64, end: u64) -> io::Result<Vec<Entry>> {
+        let (contents, mut bytes) = (self.contents.lock(), 0);
+        let fits = |entry: &&Entry| {
+            let weight = if let Payload::Normal(batch) = &entry.payload { batch.weight() } else { 0 };
+            bytes += weight;
+            bytes - weight < APPEND_BYTES
+        };
+        Ok(contents.entries.range(start..end.max(start)).map(|(_, entry)| entry).take_while(fits).cloned().collect())
     }
 
     async fn read_vote(&mut self) -> io::Result<Option<Vote>> {
@@ -103,13 +137,37 @@ impl RaftLogStorage<Types> for Log {
         Ok(())
     }
 
+    /// The task ends after [`COMMITTED_LAG`].
+    async fn save_committed(&mut self, committed: Option<LogId>) -> io::Result<()> {
+        if self.notes_commits && std::mem::replace(&mut self.contents.lock().unsaved, committed).is_none() {
+            let Self { contents, disk, writer, .. } = self.clone();
+            tokio::spawn(async move {
+                tokio::time::sleep(COMMITTED_LAG).await;
+                let unsaved = contents.lock().unsaved.take();
+                // If this fails, so does the next append.
+                let _ = writer.submit(move || drop(persist(&disk, &[], unsaved)));
+            });
+        }
+        Ok(())
+    }
+
+    async fn read_committed(&mut self) -> io::Result<Option<LogId>> {
+        let committed = self.disk.meta::<Place>(COMMITTED)?.map(LogId::from);
+        // A leader commits what a majority has, which need not include itself.
+        let is_held =
+            |last: &LogId| self.contents.lock().entries.get(&last.index).is_some_and(|entry| entry.log_id == *last);
+        Ok(committed.filter(is_held))
+    }
+
     async fn append<I>(&mut self, entries: I, flushed: IOFlushed<Types>) -> io::Result<()>
     where
         I: IntoIterator<Item = Entry> + Send,
     {
         let (disk, entries) = (self.disk.clone(), Vec::from_iter(entries));
         self.contents.lock().entries.extend(entries.iter().map(|entry| (entry.log_id.index, entry.clone())));
-        Ok(self.writer.submit(move || flushed.io_completed(persist(&disk, &entries).map_err(io::Error::from)))?)
+        let committed = self.contents.lock().unsaved.take();
+        let append = move || flushed.io_completed(persist(&disk, &entries, committed).map_err(io::Error::from));
+        Ok(self.writer.submit(append)?)
     }
 
     async fn truncate_after(&mut self, last: Option<LogId>) -> io::Result<()> {

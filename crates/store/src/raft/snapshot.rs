@@ -2,11 +2,11 @@ use std::io;
 use std::sync::Arc;
 
 use openraft::type_config::alias::SnapshotOf;
-use redb::ReadableTable;
+use redb::{OwnedRange, ReadableTable};
 
 use super::format::{self, Applied};
 use super::{SnapshotMeta, Types};
-use crate::disk::{APPLIED, Disk, META, ROWS};
+use crate::disk::{APPLIED, Disk, INCOMING, META, ROWS};
 use crate::{Revision, Row, StoreError};
 
 /// An address and its row as it is stored, checksum included.
@@ -15,7 +15,7 @@ type StoredRow = (Vec<u8>, Vec<u8>);
 /// Every row at one revision, as a stream, so that it can be sent in chunks and is never in memory whole.
 pub(crate) struct Snapshot {
     pub(crate) revision: Revision,
-    rows: Box<dyn Iterator<Item = Result<StoredRow, StoreError>> + Send>,
+    pub(super) rows: Box<dyn Iterator<Item = Result<StoredRow, StoreError>> + Send>,
 }
 
 impl Snapshot {
@@ -26,13 +26,22 @@ impl Snapshot {
             Ok((applied, view.open_table(ROWS)?.range_owned(..)?))
         })?;
         let applied = applied.transpose()?.unwrap_or_default();
+        let snapshot = Self::new(disk, applied.revision, rows);
+        Ok(SnapshotOf::<Types, Self> { meta: applied.position()?, snapshot })
+    }
+
+    /// What has been received from the leader.
+    pub(super) fn incoming(disk: &Arc<Disk>, revision: Revision) -> Result<Self, StoreError> {
+        Ok(Self::new(disk, revision, disk.read(|view| Ok(view.open_table(INCOMING)?.range_owned(..)?))?))
+    }
+
+    fn new(disk: &Arc<Disk>, revision: Revision, rows: OwnedRange<&'static [u8], &'static [u8]>) -> Self {
         let disk = disk.clone();
         let rows = Box::new(rows.map(move |pair| {
             let (address, stored) = pair.map_err(|error| disk.error(error))?;
             Ok((address.value().to_vec(), stored.value().to_vec()))
         }));
-        let snapshot = Self { revision: applied.revision, rows };
-        Ok(SnapshotOf::<Types, Self> { meta: applied.position()?, snapshot })
+        Self { revision, rows }
     }
 
     /// Makes these the database's only rows, in one commit, or changes nothing if one of them is damaged.

@@ -20,7 +20,7 @@ const FRUIT: Table = Table::new("fruit");
 fn storage() -> (Log, Machine) {
     let disk = Arc::new(Disk::open(InMemoryBackend::new(), Path::new("memory"), None).unwrap());
     let writer = Writer::thread().unwrap();
-    (Log::load(disk.clone(), writer.clone()).unwrap(), Machine { state: State::load(disk).unwrap(), writer })
+    (Log::load(disk.clone(), writer.clone(), true).unwrap(), Machine { state: State::load(disk).unwrap(), writer })
 }
 
 fn entry(index: u64, transactions: impl IntoIterator<Item = Transaction>) -> Entry {

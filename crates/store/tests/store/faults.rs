@@ -42,28 +42,28 @@ async fn s24_acknowledged_writes_survive_power_cuts() {
         let mut random = fastrand::Rng::with_seed(seed);
         let (mut disk, mut acknowledged, size) = (SimulatedDisk::default(), 0, row_size(seed));
         for _ in 0..3 {
-            let store = Store::on_backend(disk.clone()).await.unwrap();
+            let store = Store::on_backend(disk.clone(), None).await.unwrap();
             assert_holds(&store, acknowledged, size);
             disk.platter().fails_after = Some((random.usize(..60), ErrorKind::Other));
             acknowledged = write_until_failure(&store, acknowledged, size).await.0;
             let survival = [0.0, 0.5, 0.95, 1.0][random.usize(..4)];
             disk = disk.after_power_cut(|| random.f64() < survival);
         }
-        assert_holds(&Store::on_backend(disk).await.unwrap(), acknowledged, size);
+        assert_holds(&Store::on_backend(disk, None).await.unwrap(), acknowledged, size);
     }
 }
 
 #[tokio::test]
 async fn s24_a_power_cut_during_recovery_loses_nothing() {
     let disk = SimulatedDisk::default();
-    let store = Store::on_backend(disk.clone()).await.unwrap();
+    let store = Store::on_backend(disk.clone(), None).await.unwrap();
     put(&store, "apple", "red").await;
     let mut random = fastrand::Rng::with_seed(7);
     for operations in 0.. {
         let crashed = disk.after_power_cut(|| false);
         crashed.platter().fails_after = Some((operations, ErrorKind::Other));
-        let recovered = Store::on_backend(crashed.clone()).await.is_ok();
-        let store = Store::on_backend(crashed.after_power_cut(|| random.bool())).await.unwrap();
+        let recovered = Store::on_backend(crashed.clone(), None).await.is_ok();
+        let store = Store::on_backend(crashed.after_power_cut(|| random.bool()), None).await.unwrap();
         assert_eq!(value(&store, "apple").unwrap(), b"red");
         if recovered {
             break;
@@ -75,17 +75,17 @@ async fn s24_a_power_cut_during_recovery_loses_nothing() {
 async fn a_full_disk_refuses_writes_serves_reads_and_recovers_when_there_is_room() {
     for seed in 0..16 {
         let (disk, size) = (SimulatedDisk::default(), row_size(seed));
-        let store = Store::on_backend(disk.clone()).await.unwrap();
+        let store = Store::on_backend(disk.clone(), None).await.unwrap();
         disk.platter().fails_after = Some((5 + seed as usize * 3, ErrorKind::StorageFull));
         let (acknowledged, error) = write_until_failure(&store, 0, size).await;
         assert!(matches!(error, StoreError::DiskFull { .. }), "{error}");
         assert_eq!(write_until_failure(&store, acknowledged, size).await, (acknowledged, error));
         assert_holds(&store, acknowledged, size);
-        assert_holds(&Store::on_backend(disk.after_power_cut(|| true)).await.unwrap(), acknowledged, size);
+        assert_holds(&Store::on_backend(disk.after_power_cut(|| true), None).await.unwrap(), acknowledged, size);
 
         disk.platter().fails_after = None;
         put(&store, "later", "fits").await;
-        for store in [store, Store::on_backend(disk.after_power_cut(|| false)).await.unwrap()] {
+        for store in [store, Store::on_backend(disk.after_power_cut(|| false), None).await.unwrap()] {
             assert_eq!(keys(&store, &Scan::all()).len(), acknowledged + 1, "a refused write took effect");
             assert_eq!(value(&store, "later").unwrap(), b"fits");
         }
@@ -95,17 +95,17 @@ async fn a_full_disk_refuses_writes_serves_reads_and_recovers_when_there_is_room
 #[tokio::test]
 async fn a_full_disk_at_the_start_is_named() {
     let disk = SimulatedDisk::default();
-    Store::on_backend(disk.clone()).await.unwrap().shutdown().await;
+    Store::on_backend(disk.clone(), None).await.unwrap().shutdown().await;
     for disk in [disk, SimulatedDisk::default()] {
         disk.platter().fails_after = Some((0, ErrorKind::StorageFull));
-        assert!(matches!(Store::on_backend(disk).await, Err(StoreError::DiskFull { .. })));
+        assert!(matches!(Store::on_backend(disk, None).await, Err(StoreError::DiskFull { .. })));
     }
 }
 
 #[tokio::test]
 async fn a_broken_disk_is_not_trusted_again() {
     let disk = SimulatedDisk::default();
-    let store = Store::on_backend(disk.clone()).await.unwrap();
+    let store = Store::on_backend(disk.clone(), None).await.unwrap();
     disk.platter().fails_after = Some((20, ErrorKind::Other));
     let (acknowledged, error) = write_until_failure(&store, 0, 10).await;
     assert!(matches!(error, StoreError::Io { .. }), "{error}");
@@ -117,7 +117,7 @@ async fn a_broken_disk_is_not_trusted_again() {
 #[tokio::test]
 async fn a_value_damaged_while_running_is_an_error() {
     let disk = SimulatedDisk::default();
-    let store = Store::on_backend(disk.clone()).await.unwrap();
+    let store = Store::on_backend(disk.clone(), None).await.unwrap();
     // Larger than the cache, so that it is read from the disk again.
     put(&store, "apple", vec![b'a'; 5 << 20]).await;
     put(&store, "after the compaction", "").await;
@@ -129,7 +129,7 @@ async fn a_value_damaged_while_running_is_an_error() {
 #[tokio::test]
 async fn concurrent_commits_share_a_sync() {
     let disk = SimulatedDisk::default();
-    let store = Store::on_backend(disk.clone()).await.unwrap();
+    let store = Store::on_backend(disk.clone(), None).await.unwrap();
     let before = disk.platter().syncs;
     let commits: Vec<_> = (0..64).map(|key| store.commit(Transaction::new().put(FRUIT, [key], "ripe"))).collect();
     for commit in commits {
@@ -141,7 +141,7 @@ async fn concurrent_commits_share_a_sync() {
 #[tokio::test]
 async fn compaction_bounds_the_file() {
     let disk = SimulatedDisk::default();
-    let store = Store::on_backend(disk.clone()).await.unwrap();
+    let store = Store::on_backend(disk.clone(), None).await.unwrap();
     for round in 0..120 {
         put(&store, "apple", content(round, 500_000)).await;
     }

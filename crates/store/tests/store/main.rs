@@ -3,6 +3,7 @@
 mod directory;
 mod faults;
 mod format;
+mod members;
 mod records;
 mod simulated_disk;
 mod transactions;

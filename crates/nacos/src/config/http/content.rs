@@ -22,7 +22,7 @@ const TAG: HeaderName = HeaderName::from_static("tag");
 pub(super) async fn read(call: &Call<'_>) -> Outcome {
     let (key, ip) = (call.config_key()?, call.client_ip());
     let reader = Reader { ip: &ip, tag: call.client_tag() };
-    let Some(served) = config::read(&call.nacos.configs, &call.caller, &key, reader, call.text("tag"))? else {
+    let Some(served) = config::read(&call.nacos.configs, &call.caller, &key, reader, call.text("tag")).await? else {
         let status = if call.api == Api::V3 { StatusCode::OK } else { StatusCode::NOT_FOUND };
         return Err(Code::NOT_FOUND.with_status(status).because(NOT_THERE));
     };

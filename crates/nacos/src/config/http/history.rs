@@ -62,6 +62,7 @@ fn describe(call: &Call<'_>, key: &ConfigKey, change: &Change) -> Value {
 }
 
 pub(super) async fn list(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let (key, mut page) = (call.config_key()?, call.config_page(Some(100))?);
     page.size = page.size.min(MAX_PAGE_SIZE);
     let (total, changes) = call.nacos.configs.history(&call.caller, &key, page)?;
@@ -69,12 +70,14 @@ pub(super) async fn list(call: &Call<'_>) -> Outcome {
 }
 
 pub(super) async fn entry(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let key = call.config_key()?;
     show(call, &key, call.nacos.configs.change(&call.caller, &key, call.required_number("nid")?)?)
 }
 
 /// The key finds the entry, so Nacos's parameter `id` is not needed.
 pub(super) async fn previous(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let key = call.config_key()?;
     show(call, &key, call.nacos.configs.previous(&call.caller, &key)?)
 }

@@ -63,6 +63,7 @@ fn find(call: &Call<'_>, audience: &Audience) -> Result<Option<(ConfigKey, Serve
 }
 
 pub(super) async fn detail(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     match find(call, &Audience::Main)? {
         Some((key, main)) => call.data(&joined(with_content(call, &key, &main), notes_of(&main))),
         None if call.api == Api::V1 => plain(""),
@@ -71,6 +72,7 @@ pub(super) async fn detail(call: &Call<'_>) -> Outcome {
 }
 
 pub(super) async fn notes(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     call.wrapped(&find(call, &Audience::Main)?.map(|(_, main)| notes_of(&main)))
 }
 
@@ -85,6 +87,7 @@ pub(super) fn gray(audience: &Audience) -> Option<(String, Value)> {
 }
 
 pub(super) async fn beta(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let described = find(call, &Audience::BETA)?.and_then(|(key, beta)| {
         let (name, rule) = gray(&beta.version().audience)?;
         let whom = json!({"grayName": name, "grayRule": rule.to_string(), "betaIps": rule["expr"]});
@@ -112,6 +115,7 @@ pub(super) fn filters<'a>(call: &'a Call<'_>) -> Search<'a> {
 }
 
 pub(super) async fn search(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let page = call.config_page(None)?;
     let wildcards = call.get("search").map_or(call.api == Api::V2, |mode| mode == "blur");
     let found = call.nacos.configs.search(&call.caller, &Search { wildcards, ..filters(call) });
@@ -123,6 +127,7 @@ pub(super) async fn search(call: &Call<'_>) -> Outcome {
 }
 
 pub(super) async fn of_namespace(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let everything = Search { namespace: call.config_namespace(), ..Search::default() };
     let found = call.nacos.configs.search(&call.caller, &everything);
     call.data(&Value::from_iter(found.iter().map(|(key, main)| summary(call, key, main))))

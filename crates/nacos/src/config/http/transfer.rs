@@ -45,6 +45,7 @@ fn failed(code: u32, message: impl Display) -> Outcome {
 }
 
 pub(super) async fn export(call: &Call<'_>, layout: Layout) -> Outcome {
+    call.catch_up().await?;
     let (centre, ids) = (&call.nacos.configs, call.config_ids()?);
     let configs = match ids.is_empty() {
         true => centre.search(&call.caller, &Search { wildcards: true, ..filters(call) }),
@@ -101,6 +102,7 @@ struct Choice<'a> {
 
 /// Clones the configs that the body lists by id, perhaps under other names.
 pub(super) async fn copy(call: &Call<'_>) -> Outcome {
+    call.catch_up().await?;
     let choices: Vec<Option<Choice<'_>>> = serde_json::from_slice(&call.body)
         .map_err(|error| Refusal::invalid(format_args!("the body must be a JSON list of configs: {error}")))?;
     let choices: Vec<_> = choices.into_iter().flatten().collect();

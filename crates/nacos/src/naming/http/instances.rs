@@ -32,7 +32,7 @@ pub(super) async fn register_or_beat(call: &Call<'_>) -> Outcome {
     if call.flag("heartBeat")? != Some(true) {
         return register(call).await;
     }
-    match call.nacos.naming.beat(&call.caller, &call.service()?, &call.instance_key()?.address)? {
+    match call.nacos.naming.beat(&call.caller, &call.service()?, &call.instance_key()?.address).await? {
         Beat::Renewed { .. } => call.ok(),
         Beat::Unknown => Err(Code::INSTANCE_NOT_FOUND.because("the instance is not registered")),
     }
@@ -48,7 +48,7 @@ pub(super) async fn deregister(call: &Call<'_>) -> Outcome {
 pub(super) async fn beat(call: &Call<'_>) -> Outcome {
     let (service, naming) = (call.service()?, &call.nacos.naming);
     let beat = match call.get("beat") {
-        None => naming.beat(&call.caller, &service, &call.instance_key()?.address)?,
+        None => naming.beat(&call.caller, &service, &call.instance_key()?.address).await?,
         Some(body) => Box::pin(full_beat(call, &service, body)).await?,
     };
     let switches = naming.switches();
@@ -79,13 +79,13 @@ async fn full_beat(call: &Call<'_>, service: &ServiceKey, body: &str) -> Result<
         if cluster.is_empty() { call.cluster() } else { &cluster },
     )?;
     let (naming, address) = (&call.nacos.naming, key.address.clone());
-    if let renewed @ Beat::Renewed { .. } = naming.beat(&call.caller, service, &address)? {
+    if let renewed @ Beat::Renewed { .. } = naming.beat(&call.caller, service, &address).await? {
         return Ok(renewed);
     }
     let instance = Instance { weight: sent.weight(0.0)?, ..Instance::new(key, Metadata::new(&mut sent.metadata.0)?) };
     check_single(&instance)?;
     naming.register_address(&call.caller, service, instance, Kind::Ephemeral).await?;
-    Ok(naming.beat(&call.caller, service, &address)?)
+    Ok(naming.beat(&call.caller, service, &address).await?)
 }
 
 fn given_fields(call: &Call<'_>) -> Result<Override, Refusal> {

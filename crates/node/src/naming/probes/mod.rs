@@ -1,4 +1,4 @@
-//! Finds the health of persistent instances by calling them, with Nacos's thresholds.
+//! Finds the health of persistent instances by calling them, with Nacos's thresholds. In a cluster the leader does.
 
 mod checks;
 
@@ -76,6 +76,9 @@ impl Prober {
     }
 
     fn target(&self, service: &ServiceKey, address: &Address) -> Option<(InstanceKey, bool, ClusterSettings)> {
+        if !self.naming.node.store().leads() {
+            return None;
+        }
         let found = self.naming.registry.read(service.full(), |subject| {
             let instance = &subject.records_at(address).first()?.item;
             Some((instance.key(), instance.healthy, subject.state.cluster(&instance.cluster)))

@@ -54,7 +54,7 @@ impl Own<'_> {
         let outcome = match &action.verb {
             Verb::Create => self.topics.create(self.caller, topic, channel).await,
             Verb::Delete => self.topics.delete(self.caller, topic, channel).await,
-            Verb::Tombstone(node) => self.topics.tombstone(self.caller, topic, node),
+            Verb::Tombstone(node) => self.topics.tombstone(self.caller, topic, node).await,
             Verb::Pause | Verb::Unpause | Verb::Empty => Ok(()),
         };
         outcome.map_err(|error| match error {

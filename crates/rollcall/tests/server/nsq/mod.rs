@@ -8,7 +8,7 @@ mod mock;
 mod restarts;
 mod upstream;
 mod views;
-mod wire;
+pub(crate) mod wire;
 
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ const LOOKUP_TCP: &str = "NSQ lookup TCP";
 const LOOKUP_HTTP: &str = "NSQ lookup HTTP";
 const ADMIN: &str = "admin HTTP";
 
-fn lookupd(server: &Server) -> Web {
+pub(crate) fn lookupd(server: &Server) -> Web {
     Web::new(server.address(LOOKUP_HTTP), "")
 }
 
@@ -26,11 +26,11 @@ fn admin(server: &Server) -> Web {
     Web::new(server.address(ADMIN), "")
 }
 
-async fn get(web: &Web, target: &str) -> Value {
+pub(crate) async fn get(web: &Web, target: &str) -> Value {
     web.ask("GET", target, &[]).await.ok().json()
 }
 
-async fn post(server: &Server, target: &str) {
+pub(crate) async fn post(server: &Server, target: &str) {
     lookupd(server).ask("POST", target, &[]).await.ok();
 }
 
@@ -39,12 +39,12 @@ async fn order(web: &Web, method: &str, path: &str, body: Value) -> Reply {
 }
 
 /// One field of each entry of a list.
-fn column(list: &Value, field: &str) -> Value {
+pub(crate) fn column(list: &Value, field: &str) -> Value {
     list.as_array().into_iter().flatten().map(|entry| entry[field].clone()).collect()
 }
 
 /// `channels on hostnames`, or the error.
-async fn lookup(server: &Server, topic: &str) -> String {
+pub(crate) async fn lookup(server: &Server, topic: &str) -> String {
     let reply = lookupd(server).ask("GET", "/lookup", &[("topic", topic)]).await.json();
     let joined = |list: &Value| {
         let mut texts: Vec<_> = list.as_array().unwrap().iter().map(|text| text.as_str().unwrap()).collect();
@@ -57,6 +57,6 @@ async fn lookup(server: &Server, topic: &str) -> String {
     }
 }
 
-async fn await_lookup(server: &Server, topic: &str, expected: &str) {
+pub(crate) async fn await_lookup(server: &Server, topic: &str, expected: &str) {
     crate::support::eventually(async || lookup(server, topic).await, |state| state == expected).await;
 }

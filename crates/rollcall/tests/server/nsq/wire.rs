@@ -9,7 +9,7 @@ use super::LOOKUP_TCP;
 use crate::support::{PATIENCE, Server};
 
 /// The nsqd end of a lookup connection. Dropping it closes the socket.
-pub(super) struct Wire(pub(super) TcpStream);
+pub(crate) struct Wire(pub(super) TcpStream);
 
 pub(super) fn identify(body: &str) -> Vec<u8> {
     [b"IDENTIFY\n", &(body.len() as u32).to_be_bytes()[..], body.as_bytes()].concat()
@@ -29,7 +29,7 @@ impl Wire {
     }
 
     /// Both advertised ports are `port`. Each registration is `topic` or `topic channel`.
-    pub(super) async fn nsqd(server: &Server, hostname: &str, port: u16, registrations: &[&str]) -> Self {
+    pub(crate) async fn nsqd(server: &Server, hostname: &str, port: u16, registrations: &[&str]) -> Self {
         Self::nsqd_through(server.address(LOOKUP_TCP), hostname, port, registrations).await
     }
 
@@ -62,7 +62,7 @@ impl Wire {
         self.reply().await
     }
 
-    pub(super) async fn must(&mut self, line: &str) {
+    pub(crate) async fn must(&mut self, line: &str) {
         assert_eq!(self.ask(format!("{line}\n").as_bytes()).await.as_deref(), Some("OK"), "{line}");
     }
 }

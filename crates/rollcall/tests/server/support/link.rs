@@ -80,21 +80,30 @@ impl Link {
     }
 
     pub(crate) async fn open_as(address: SocketAddr, module: &str, agent: &str) -> Self {
-        let socket = TcpStream::connect(address).await.unwrap();
-        socket.set_nodelay(true).unwrap();
+        Self::try_open(address, module, agent).await.expect("the connection failed")
+    }
+
+    pub(crate) async fn try_open(address: SocketAddr, module: &str, agent: &str) -> Option<Self> {
+        let socket = TcpStream::connect(address).await.ok()?;
+        socket.set_nodelay(true).ok()?;
         let mut options = h2::client::Builder::new();
         options.initial_window_size(1 << 20).initial_connection_window_size(1 << 20);
-        let (mut sender, connection) = options.handshake(socket).await.unwrap();
+        let (mut sender, connection) = options.handshake(socket).await.ok()?;
         let (mut tasks, (collector, pushes)) = (JoinSet::new(), watch::channel(Vec::new()));
         tasks.spawn(async { drop(connection.await) });
-        let (down, mut up) = sender.send_request(request("/BiRequestStream/requestBiStream"), false).unwrap();
+        let (down, mut up) = sender.send_request(request("/BiRequestStream/requestBiStream"), false).ok()?;
         let setup = json!({"clientVersion": agent, "labels": {"source": "sdk", "module": module}, "abilityTable": {}});
-        up.send_data(envelope("ConnectionSetupRequest", &HashMap::new(), setup.to_string()), false).unwrap();
+        up.send_data(envelope("ConnectionSetupRequest", &HashMap::new(), setup.to_string()), false).ok()?;
         let acknowledging = Arc::new(AtomicBool::new(true));
         tasks.spawn(collect(down, up, collector, Arc::clone(&acknowledging)));
         let link = Self { headers: HashMap::new(), sender, pushes, acknowledging, _tasks: tasks };
-        link.await_pushes("SetupAckRequest", |acks| !acks.is_empty()).await;
-        link
+        assert_eq!(timeout(PATIENCE, link.push(0)).await.expect("no answer to the setup")?.kind, "SetupAckRequest");
+        Some(link)
+    }
+
+    /// The push with that number, counted from 0, unless the stream ends before it.
+    pub(crate) async fn push(&self, number: usize) -> Option<Message> {
+        self.pushes.clone().wait_for(|pushes| pushes.len() > number).await.ok().map(|pushes| pushes[number].clone())
     }
 
     pub(crate) async fn call(&self, kind: &str, body: Value) -> Message {

@@ -1,0 +1,45 @@
+//! Stores that are members of one cluster, over TLS on loopback.
+
+use futures_util::future::join_all;
+use redb::backends::InMemoryBackend;
+use rollcall_peer::{Network, TlsWire};
+use rollcall_store::{Freshness, Key, Record, Store, StoreError, Table, Transaction};
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
+
+use crate::{put, value};
+
+/// As a later release would declare it.
+#[derive(Serialize, Deserialize)]
+struct Novelty;
+
+impl Record for Novelty {
+    const TABLE: Table = Table::new("novelties");
+    const LEVEL: u16 = 2;
+}
+
+async fn cluster(levels: [u16; 3]) -> Vec<Store> {
+    let listeners = join_all(levels.map(async |_| TcpListener::bind("127.0.0.1:0").await.unwrap())).await;
+    let seeds: Vec<_> = listeners.iter().map(|listener| listener.local_addr().unwrap().to_string()).collect();
+    let start = async |(listener, level): (TcpListener, u16)| {
+        let address = listener.local_addr().unwrap().to_string();
+        let wire = Box::new(TlsWire::new(listener, &["secret".parse().unwrap()]).unwrap());
+        let network = Network { wire, address, seeds: seeds.clone(), level };
+        let store = Store::on_backend(InMemoryBackend::new(), Some(network)).await.unwrap();
+        store.member().unwrap().peers().open();
+        store.member().unwrap().join().await;
+        store
+    };
+    join_all(listeners.into_iter().zip(levels).map(start)).await
+}
+
+#[tokio::test]
+async fn a_new_kind_of_data_waits_until_every_member_can_read_it() {
+    let novelty = || Transaction::new().save(&Key::default(), &Novelty);
+    let mixed = cluster([2, 2, 1]).await;
+    assert!(matches!(mixed[0].commit(novelty()).await, Err(StoreError::AwaitsUpgrade { .. })));
+    put(&mixed[0], "apple", "green").await;
+    assert_eq!((mixed[2].catch_up().await, value(&mixed[2], "apple")), (Ok(Freshness::Current), Some("green".into())));
+
+    assert!(cluster([2, 2, 2]).await[0].commit(novelty()).await.is_ok());
+}
