@@ -11,7 +11,7 @@ use crate::secret::random_bytes;
 use crate::tables::{SigningKey, StoredPassword, User, only_row};
 use crate::{ADMIN_ROLE, AccountError, Accounts, Secret};
 
-const ADMIN: &str = "admin";
+pub(crate) const ADMIN: &str = "admin";
 /// A random password that is in force.
 const PASSWORD: &str = "admin-password";
 /// A random password that this node has proposed, or is about to.

@@ -20,7 +20,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-pub use accounts::{ADMIN_ROLE, AccountError, Accounts, ApiTokenInfo, NewApiToken, UserInfo};
+pub use accounts::{ADMIN_ROLE, AccountError, Accounts, ApiTokenInfo, NewApiToken, PortableUser, UserInfo};
 pub use admin_password::{AdminPasswordError, PasswordFile};
 pub use caller::{Caller, Denied};
 pub use gate::{Credentials, Entry, Gate, Login};
@@ -30,3 +30,4 @@ pub use permission::{Permission, PermissionError, Privilege};
 pub use resource::{Action, Resource};
 pub use secret::Secret;
 pub use settings::{AccessSettings, AuthMode, Grant};
+pub use tables::{has_first_admin, is_made_at_first_start};

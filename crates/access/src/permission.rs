@@ -41,6 +41,13 @@ pub enum PermissionError {
     Expression(String),
 }
 
+impl Permission {
+    /// Whether it could be granted.
+    pub fn check(&self) -> Result<(), PermissionError> {
+        Rule::new(self.clone()).map(drop)
+    }
+}
+
 impl Privilege {
     fn covers(self, action: Action) -> bool {
         self != if action == Action::Read { Self::Write } else { Self::Read }

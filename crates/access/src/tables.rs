@@ -6,6 +6,7 @@ use rollcall_store::{Key, Record, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::Permission;
+use crate::admin_password::ADMIN;
 
 pub(crate) type Roles = BTreeSet<String>;
 pub(crate) type TokenDigest = [u8; 32];
@@ -18,7 +19,7 @@ pub(crate) struct User {
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct StoredPassword {
-    /// Argon2id, as a PHC string.
+    /// Argon2id, as a PHC string. For a user from another server it is bcrypt, or empty if that gave out none.
     pub(crate) hash: String,
     /// Random, and new with each password. Login tokens carry it, and so end with the password.
     pub(crate) stamp: u64,
@@ -65,6 +66,17 @@ pub(crate) struct Version;
 
 impl Record for Version {
     const TABLE: Table = Table::new("access.version");
+}
+
+/// Whether a row is one of those that a server makes by itself, when it first asks for credentials.
+pub fn is_made_at_first_start(table: &str, key: &Key) -> bool {
+    [SigningKey::TABLE.name(), Version::TABLE.name()].contains(&table)
+        || (table == User::TABLE.name() && *key == Key::of([ADMIN]))
+}
+
+/// Whether these are the tables of a server that has made its first administrator.
+pub fn has_first_admin<'a>(mut tables: impl Iterator<Item = &'a str>) -> bool {
+    tables.any(|table| table == SigningKey::TABLE.name())
 }
 
 /// The key in the tables of one row.

@@ -26,7 +26,7 @@ impl Publication {
         Self { content: content.into(), ..Self::default() }
     }
 
-    pub(crate) fn check(&self) -> Result<(), Invalid> {
+    pub fn check(&self) -> Result<(), Invalid> {
         if self.content.len() > MAX_CONTENT_BYTES {
             return Err(Invalid::TooLong { what: "content", limit: MAX_CONTENT_BYTES, unit: "bytes" });
         }

@@ -33,7 +33,7 @@ impl Namespace {
         Self { id: DEFAULT_NAMESPACE.into(), name: DEFAULT_NAMESPACE.into(), description: "Default Namespace".into() }
     }
 
-    fn check(&self) -> Result<(), NamespaceError> {
+    pub fn check(&self) -> Result<(), NamespaceError> {
         NameRule::Namespace.check(&self.id)?;
         let illegal = self.name.contains(['@', '#', '$', '%', '^', '&', '*']);
         if illegal || !(1..=MAX_NAME_CHARS).contains(&self.name.chars().count()) {

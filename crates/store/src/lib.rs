@@ -4,6 +4,7 @@
 //! becomes a Raft log entry, and applying that entry changes the rows and tells the observers.
 //! `docs/storage.md` describes the files.
 
+pub mod backup;
 mod disk;
 mod error;
 mod key;

@@ -7,11 +7,12 @@ use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
+use crate::backup::Image;
 use crate::disk::{APPLIED, Disk, META, ROWS};
 use crate::raft::format::{self, Applied};
 use crate::raft::{Batch, Entry, Payload, Snapshot, SnapshotMeta, StoredMembership};
 use crate::rows::{Rows, Write};
-use crate::{Outcome, Row, Scan, StoreError, Table};
+use crate::{Outcome, Revision, Row, Scan, StoreError, Table};
 
 /// How much log may build up before it is compacted. It bounds memory and the replay after a crash.
 const COMPACT_AFTER_BYTES: usize = 4 << 20;
@@ -76,6 +77,16 @@ impl State {
 
     pub(crate) fn scan(&self, table: Table, scan: &Scan) -> Result<Vec<(Bytes, Row)>, StoreError> {
         self.rows.read().scan(&self.disk, table, scan)
+    }
+
+    pub(crate) fn image(&self) -> Result<Image, StoreError> {
+        // A snapshot that is being installed reaches the database before it reaches `rows`.
+        let _between_changes = self.progress.lock();
+        Image::of(&self.rows.read(), &self.disk)
+    }
+
+    pub(crate) fn revision(&self) -> Revision {
+        self.rows.read().revision
     }
 
     /// Visits a table a page at a time, so that it is never in memory whole. The caller holds `progress`.

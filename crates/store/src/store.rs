@@ -10,11 +10,14 @@ use rollcall_peer::{Network, Peers};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::Instant;
 
+use crate::backup::Image;
 use crate::disk::{self, Disk, Writer};
 use crate::proposer::{Proposal, Proposer, Request};
 use crate::raft::Engine;
 use crate::state::State;
-use crate::{Change, Freshness, MAX_TRANSACTION_BYTES, Member, Outcome, Row, Scan, StoreError, Table, Transaction};
+use crate::{
+    Change, Freshness, MAX_TRANSACTION_BYTES, Member, Outcome, Revision, Row, Scan, StoreError, Table, Transaction,
+};
 
 /// How much may wait for the disk before commits are refused.
 const MAX_QUEUED_BYTES: usize = 2 * MAX_TRANSACTION_BYTES;
@@ -138,6 +141,20 @@ impl Store {
     /// The keys and rows that `scan` selects, all as of one moment. Commits wait meanwhile, so page through large tables.
     pub fn scan(&self, table: Table, scan: &Scan) -> Result<Vec<(Bytes, Row)>, StoreError> {
         self.state.scan(table, scan)
+    }
+
+    pub fn image(&self) -> Result<Image, StoreError> {
+        self.state.image()
+    }
+
+    /// That of the last transaction applied.
+    pub fn revision(&self) -> Revision {
+        self.state.revision()
+    }
+
+    /// False while the disk is full, and after it has failed.
+    pub fn is_healthy(&self) -> bool {
+        self.state.disk.health().is_ok()
     }
 
     /// Calls `observer` with the tables' present rows before returning, table by table in key order, and from then on

@@ -1,17 +1,19 @@
 //! Managing users, roles, permissions and API tokens, whichever API asks.
 
 mod api_tokens;
+mod import;
 mod roles;
 mod users;
 
 use std::sync::Arc;
 
 pub use api_tokens::{ApiTokenInfo, NewApiToken};
+pub use import::PortableUser;
 use parking_lot::MutexGuard;
 use rollcall_store::{Outcome, Record, StoreError, Transaction};
 pub use users::UserInfo;
 
-use crate::password::MAX_PASSWORD_BYTES;
+use crate::password::{MAX_BCRYPT_COST, MAX_PASSWORD_BYTES};
 use crate::roster::{Records, Roster, TOKEN_PREFIX};
 use crate::secret::NoRandomness;
 use crate::tables::{Version, only_row};
@@ -37,6 +39,8 @@ pub enum AccountError {
     ReservedName,
     #[error("a password has 1 to {MAX_PASSWORD_BYTES} bytes, and is not blank")]
     Password,
+    #[error("the hash of a password must be bcrypt, of a cost up to {MAX_BCRYPT_COST}")]
+    ImportedHash,
     #[error("the secret of an API token has 16 to 512 visible ASCII characters, and belongs to no other token")]
     TokenSecret,
     #[error("the lifetime of an API token is from one second to ten years")]

@@ -90,13 +90,23 @@ impl Accounts {
     }
 
     pub async fn grant(&self, caller: &Caller, role: &str, permission: Permission) -> Result<(), AccountError> {
+        self.grant_if(caller, role, permission, |records| records.has_role(role)).await
+    }
+
+    pub(super) async fn grant_if(
+        &self,
+        caller: &Caller,
+        role: &str,
+        permission: Permission,
+        is_known: impl Fn(&Records) -> bool,
+    ) -> Result<(), AccountError> {
         caller.require(Action::Write, Resource::Server)?;
         let permission = Rule::new(permission)?.permission;
         let what = format!("granted the role {} on {}", permission.privilege, permission.resource);
         self.change(caller, role, what, |records| {
             if role == ADMIN_ROLE {
                 return Err(AccountError::AdminRole);
-            } else if !records.has_role(role) {
+            } else if !is_known(records) {
                 return Err(AccountError::Missing("the role", role.into()));
             }
             let mut permissions = records.permissions(role);

@@ -17,6 +17,10 @@ impl Records {
     }
 }
 
+pub(super) fn check_user_name(name: &str) -> Result<(), AccountError> {
+    if name.starts_with(TOKEN_PREFIX) { Err(AccountError::ReservedName) } else { check_name("a user", name) }
+}
+
 impl Accounts {
     /// In the order of their names.
     pub fn users(&self, caller: &Caller) -> Result<Vec<UserInfo>, Denied> {
@@ -27,10 +31,7 @@ impl Accounts {
 
     pub async fn create_user(&self, caller: &Caller, name: &str, password: &str) -> Result<(), AccountError> {
         caller.require(Action::Write, Resource::Server)?;
-        check_name("a user", name)?;
-        if name.starts_with(TOKEN_PREFIX) {
-            return Err(AccountError::ReservedName);
-        }
+        check_user_name(name)?;
         let user = User { password: StoredPassword::of(password).await?, roles: Roles::new() };
         self.change(caller, name, "created the user".into(), |records| {
             if records.users.contains_key(name) {

@@ -1,4 +1,4 @@
-//! Argon2id, kept off the async threads.
+//! Argon2id, and bcrypt for users who were copied from Nacos, kept off the async threads.
 
 use allocator_api2::alloc::System;
 use argon2::password_hash::phc::{Output, PasswordHash, Salt};
@@ -10,6 +10,8 @@ use crate::secret::{NoRandomness, random_bytes};
 use crate::tables::StoredPassword;
 
 pub(crate) const MAX_PASSWORD_BYTES: usize = 1024;
+/// Nacos uses 10, and each step doubles the time for which a login keeps a core.
+pub(crate) const MAX_BCRYPT_COST: u32 = 14;
 
 /// A hash takes 19 MiB and a core for tens of milliseconds, so a flood of logins must leave the rest to the registry.
 static TURNS: Semaphore = Semaphore::const_new(2);
@@ -41,6 +43,10 @@ async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
     tokio::task::spawn_blocking(move || (work(), turn).0).await.ok()
 }
 
+pub(crate) fn is_usable_bcrypt(hash: &str) -> bool {
+    hash.parse::<bcrypt::HashParts>().is_ok_and(|parts| (4..=MAX_BCRYPT_COST).contains(&parts.get_cost()))
+}
+
 impl StoredPassword {
     pub(crate) fn from_hash(hash: String) -> Result<Self, NoRandomness> {
         Ok(Self { hash, stamp: u64::from_le_bytes(random_bytes()?) })
@@ -59,6 +65,9 @@ impl StoredPassword {
     pub(crate) async fn is(&self, password: &str) -> bool {
         let (hash, password) = (self.hash.clone(), password.to_owned());
         let verify = move || {
+            if is_usable_bcrypt(&hash) {
+                return bcrypt::verify(password, &hash).ok();
+            }
             let stored = PasswordHash::new(&hash).ok()?;
             // Outputs are compared in constant time.
             Some(derive(&password, stored.salt?, (&stored).try_into().ok()?)?.hash? == stored.hash?)

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use hashing::MAX_PASSWORD_BYTES;
+pub(crate) use hashing::{MAX_BCRYPT_COST, MAX_PASSWORD_BYTES, is_usable_bcrypt};
 use ring::hmac;
 use tokio::sync::{Mutex, watch};
 

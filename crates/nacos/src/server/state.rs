@@ -38,6 +38,7 @@ pub(super) async fn summary(call: &Call<'_>) -> Outcome {
     call.data(&json!({
         "version": nacos_version(call.api),
         "rollcall_version": env!("CARGO_PKG_VERSION"),
+        "rollcall_node": format!("{:016x}", call.nacos.node().store().node_id()),
         "startup_mode": mode,
         "standalone_mode": mode,
         "function_mode": "All",

@@ -95,6 +95,17 @@ impl Naming {
         Ok(self.registry.beat(service, address, self.node.now()))
     }
 
+    /// Lists another registry's instances as provisional records. Returns whether that changed the list.
+    pub fn hold_copies(
+        &self,
+        caller: &Caller,
+        service: &ServiceKey,
+        instances: Vec<Instance>,
+    ) -> Result<bool, NamingError> {
+        caller.require(Action::Write, resource(service))?;
+        Ok(self.registry.hold_copies(service, instances, self.node.now())?)
+    }
+
     /// Returns whether there was one before.
     async fn store_instance(
         &self,

@@ -4,6 +4,7 @@
 
 mod address;
 mod client;
+mod copies;
 mod dot;
 mod edit;
 mod family;

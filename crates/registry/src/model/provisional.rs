@@ -50,7 +50,16 @@ impl ProvisionalIndex {
 
     fn add(&self, address: &Address, name: &Name, until: Tick) {
         self.horizon.fetch_max(until.micros(), Relaxed);
-        self.subjects.lock(address).entry(address.clone()).or_default().push(Name::clone(name));
+        let mut subjects = self.subjects.lock(address);
+        let names = subjects.entry(address.clone()).or_default();
+        // A copied record comes again and again while a migration runs. Tidying only before the list would grow keeps
+        // the cost of each addition low.
+        if names.len() == names.capacity() {
+            names.sort_unstable();
+            names.dedup();
+            names.reserve(names.len());
+        }
+        names.push(Name::clone(name));
     }
 
     /// Empties the index once it is out of use, and returns when to call again.

@@ -58,6 +58,21 @@ impl Registry<Services> {
         })
     }
 
+    /// See [`Edit::hold_copies`].
+    pub fn hold_copies(
+        &self,
+        service: &ServiceKey,
+        mut instances: Vec<Instance>,
+        now: Now,
+    ) -> Result<bool, RegisterError> {
+        instances.sort_unstable();
+        self.edit(service.full(), now, |edit| {
+            edit.expect_kind(Kind::Ephemeral)?;
+            let by_address = instances.chunk_by(|a, b| a.address == b.address);
+            Ok(by_address.fold(false, |changed, alike| edit.hold_copies(&alike[0].address, alike) | changed))
+        })
+    }
+
     pub fn deregister_lease(&self, service: &ServiceKey, address: &Address, by: impl FnOnce() -> Actor, now: Now) {
         self.edit(service.full(), now, |edit| {
             let copied = edit.end_copied_leases(address);

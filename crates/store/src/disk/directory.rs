@@ -12,8 +12,8 @@ use crate::StoreError;
 use crate::raft::format::FORMAT;
 
 const LOCK: &str = "lock";
-const IDENTITY: &str = "identity";
-const DATABASE: &str = "store.redb";
+pub(crate) const IDENTITY: &str = "identity";
+pub(crate) const DATABASE: &str = "store.redb";
 
 /// Long enough for a process that has just been stopped to let go.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);

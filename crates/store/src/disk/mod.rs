@@ -15,7 +15,7 @@ use redb::{
 };
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::directory::open_directory;
+pub(crate) use self::directory::{DATABASE, IDENTITY, open_directory};
 use self::spill::{Spill, SpillBackend};
 pub(crate) use self::writer::Writer;
 use crate::StoreError;
