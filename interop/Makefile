@@ -12,13 +12,14 @@ GO_BUILD := go build -C agents/go \
 GO_SOURCES := $(wildcard agents/go/*.mod agents/go/*/*.go)
 
 VENV := $(OUT)/venv/.done
+DEBIAN := /usr/sbin/mariadbd $(addprefix /usr/bin/,mariadb dig)
 NODE_MODULES := agents/node/node_modules/.package-lock.json
 JAVA_CLASSES := $(foreach agent,sdk spring dubbo,$(OUT)/java/classes/$(agent)/.done)
 
 .PHONY: all linters
 .DELETE_ON_ERROR:
 
-all: $(VENV) $(OUT)/python-1/.done $(NODE_MODULES) $(JAVA_CLASSES) /usr/sbin/mariadbd /usr/bin/mariadb \
+all: $(VENV) $(OUT)/python-1/.done $(NODE_MODULES) $(JAVA_CLASSES) $(DEBIAN) $(OUT)/prometheus/.done \
 	$(JAVA_SDKS:%=$(OUT)/java/lib/java-%/.done) \
 	$(addprefix $(OUT)/bin/,go-1.1.6 go-2.1.0 go-2.3.5 go-nsq nsqd)
 
@@ -31,8 +32,14 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt_install = $(SUDO) apt-get -qq update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $(1) >/dev/null
 
-/usr/sbin/mariadbd /usr/bin/mariadb &:
-	$(call apt_install,mariadb-server-core mariadb-client-core)
+$(DEBIAN) &:
+	$(call apt_install,mariadb-server-core mariadb-client-core bind9-dnsutils)
+
+# Unpacked and not installed, since the package would start a service.
+$(OUT)/prometheus/.done: | $(DEBIAN)
+	rm -rf $(@D) && mkdir -p $(@D) && $(SUDO) apt-get -qq update
+	cd $(@D) && apt-get -qq -o APT::Sandbox::User=root download prometheus && dpkg-deb --extract prometheus_*.deb .
+	touch $@
 
 /usr/bin/shellcheck:
 	$(call apt_install,shellcheck)

@@ -12,10 +12,10 @@ class Nsqd:
     """A broker whose only lookup server is `server`."""
 
     def __init__(self, site: Site, server: Rollcall) -> None:
-        self.http = f"{site.ip}:{site.port()}"
+        self.tcp, self.http = (f"{site.ip}:{site.port()}" for _ in range(2))
         command = [
             BUILT / "bin/nsqd",
-            f"--tcp-address={site.ip}:{site.port()}",
+            f"--tcp-address={self.tcp}",
             f"--http-address={self.http}",
             f"--broadcast-address={site.ip}",
             f"--lookupd-tcp-address={server.lookup_tcp}",

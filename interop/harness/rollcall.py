@@ -15,7 +15,8 @@ class Rollcall:
         self._site = site
         self._directory = site.directory("rollcall")
         self._data = self._directory / "data"
-        ports = {name: site.port() for name in ("nacos", "lookup-tcp", "lookup-http", "admin")}
+        names = ("nacos", "lookup-tcp", "lookup-http", "admin", "dns")
+        ports = {name: site.port() for name in names}
         self._command = [
             os.environ["ROLLCALL_BIN"],
             f"--bind={site.ip}",
@@ -24,7 +25,7 @@ class Rollcall:
             *flags,
         ]
         self.nacos_port = ports["nacos"]
-        self.nacos, self.lookup_tcp, self.lookup_http, self.admin = (
+        self.nacos, self.lookup_tcp, self.lookup_http, self.admin, self.dns = (
             f"{site.ip}:{port}" for port in ports.values()
         )
         self.start()

@@ -54,7 +54,8 @@ impl Addresses {
             };
             let at = |port: u16| SocketAddr::from((host, port + shift));
             // Besides the ports that are loaded: Nacos's two cluster ports and r-nacos's console.
-            if [8848, 9848, 4160, 4161, 4171, 7848, 9849, 10848].iter().all(|&p| TcpListener::bind(at(p)).is_ok()) {
+            if [8848, 9848, 4160, 4161, 4171, 8600, 7848, 9849, 10848].iter().all(|&p| TcpListener::bind(at(p)).is_ok())
+            {
                 let (lookup_tcp, lookup_http, admin) = (at(4160), at(4161), at(4171));
                 return Ok(Self { http: at(8848), grpc: at(9848), lookup_tcp, lookup_http, admin });
             }

@@ -23,9 +23,9 @@ use parking_lot::Mutex;
 use rollcall_access::Gate;
 use rollcall_config::ConfigCentre;
 use rollcall_net::{Listener, Tasks, serve_http};
-use rollcall_node::Node;
 use rollcall_node::namespaces::Namespaces;
 use rollcall_node::naming::Naming;
+use rollcall_node::{Node, RequestCounter};
 pub use settings::NacosSettings;
 
 use crate::grpc::session::Session;
@@ -73,6 +73,8 @@ pub struct Nacos {
     sessions: Mutex<HashMap<Arc<str>, Arc<Session>>>,
     /// The bytes of unfinished gRPC messages from callers who are not known yet.
     backlog_of_strangers: AtomicUsize,
+    /// In the order of [`grpc_types`], and then one for all unknown types.
+    grpc_requests: Vec<RequestCounter>,
     tasks: Tasks,
 }
 
@@ -88,6 +90,8 @@ impl Nacos {
     ) -> Arc<Self> {
         let namespaces = Namespaces::new(Arc::clone(naming.node()));
         let udp = UdpPush::new(naming.node());
+        let counter = |kind| naming.node().requests().counter("nacos-grpc", kind);
+        let grpc_requests = grpc_types().chain(["unknown"]).map(counter).collect();
         let nacos = Arc::new(Self {
             settings,
             location,
@@ -98,6 +102,7 @@ impl Nacos {
             udp,
             sessions: Mutex::default(),
             backlog_of_strangers: AtomicUsize::new(0),
+            grpc_requests,
             tasks,
         });
         nacos.answer_other_nodes();

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 
 use crate::checkpoint::{self, Checkpointer};
 use crate::cluster::Cluster;
-use crate::{Clock, LogLevel, NodeSettings, Surroundings, replica};
+use crate::{Clock, LogLevel, NodeSettings, Requests, Surroundings, replica};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -39,6 +39,7 @@ pub struct Node {
     checkpoints: Option<PathBuf>,
     ran_before: bool,
     stopping: AtomicBool,
+    requests: Requests,
 }
 
 /// The journal's name for a caller.
@@ -69,7 +70,7 @@ impl Node {
         let (clock, tasks) = (Arc::new(Clock::start(time_of_day)), Tasks::default());
         let running = Arc::clone(&clock);
         tasks.spawn_until_stopped(async move { running.keep_going().await });
-        let (journal, stopping) = Default::default();
+        let (journal, stopping, requests) = Default::default();
         let cluster = Arc::new(Cluster::new(store.clone()));
         let run = cluster.peers().map_or_else(|| fastrand::u64(..), |peers| peers.view(|view| view.own.run));
         let node = Self {
@@ -85,6 +86,7 @@ impl Node {
             checkpoints,
             ran_before,
             stopping,
+            requests,
         };
         node.answer_for_the_journal();
         Ok(Arc::new(node))
@@ -112,6 +114,10 @@ impl Node {
 
     pub fn journal(&self) -> &Arc<Journal> {
         &self.journal
+    }
+
+    pub fn requests(&self) -> &Requests {
+        &self.requests
     }
 
     pub fn store(&self) -> &Store {

@@ -6,9 +6,11 @@
 
 pub mod delivery;
 pub mod journal;
+pub mod meters;
 mod model;
 pub mod services;
 mod sharded;
+mod spelling;
 mod time;
 pub mod topics;
 

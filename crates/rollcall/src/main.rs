@@ -5,6 +5,7 @@ mod client;
 mod cluster;
 mod command_line;
 mod commands;
+mod dns;
 mod drop_in;
 mod logging;
 mod nsq;

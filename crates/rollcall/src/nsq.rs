@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rollcall_access::Gate;
 use rollcall_api::Api;
+use rollcall_metrics::Monitoring;
 use rollcall_net::{Listener, Tasks, serve_http};
 use rollcall_nsq::Advertised;
 use rollcall_nsq::admin::{Admin, AdminApi};
@@ -31,14 +32,18 @@ impl NsqListeners {
         fronts: &Tasks,
     ) -> Result<(), ServeError> {
         let directory = Arc::clone(&parts.topics);
+        let (naming, requests) = (&parts.naming, directory.node().requests());
         let advertised = self.advertised(settings);
         if let Some(listener) = self.admin {
-            let admin = Admin::new(settings.nsq_admin.clone(), Arc::clone(&directory), &advertised, fronts)?;
-            let api = AdminApi::new(Arc::new(admin), Arc::clone(gate), listener.address())?;
-            serve_http(listener, fronts, Arc::new(Api::new(Arc::clone(&parts.naming), Arc::clone(gate), api)?));
+            let admin = Arc::new(Admin::new(settings.nsq_admin.clone(), Arc::clone(&directory), &advertised, fronts)?);
+            let api = AdminApi::new(Arc::clone(&admin), Arc::clone(gate), listener.address())?;
+            let api = Api::new(Arc::clone(naming), Arc::clone(gate), api)?;
+            let api = Monitoring::new(Arc::clone(naming), Arc::clone(&directory), admin, Arc::clone(gate), api);
+            serve_http(listener, fronts, requests.counter("admin", "http").around(api));
         }
         if let Some(listener) = self.lookup_http {
-            serve_http(listener, fronts, Arc::new(LookupApi::new(Arc::clone(&directory), Arc::clone(gate))?));
+            let api = LookupApi::new(Arc::clone(&directory), Arc::clone(gate))?;
+            serve_http(listener, fronts, requests.counter("nsq-lookup", "http").around(api));
         }
         if let Some(listener) = self.lookup_tcp {
             serve_tcp(listener, fronts, directory, Arc::clone(gate), &advertised);

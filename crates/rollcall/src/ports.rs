@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rollcall_net::{BindError, Listener, Reception, Speaks, TlsPort};
 
+use crate::dns::DnsListeners;
 use crate::nsq::NsqListeners;
 
 /// The SDKs find the gRPC port by adding this to the HTTP port.
@@ -56,6 +57,10 @@ pub(crate) struct PortSettings {
     /// nsqadmin's API
     #[arg(long, default_value = "4171", value_name = "PORT")]
     pub(crate) admin_port: Port,
+
+    /// DNS, over UDP and TCP
+    #[arg(long, default_value = "8600", value_name = "PORT")]
+    pub(crate) dns_port: Port,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -70,6 +75,7 @@ pub(crate) struct Listeners {
     pub(crate) nacos_http: Option<Listener>,
     pub(crate) nacos_grpc: Option<Listener>,
     pub(crate) nsq: NsqListeners,
+    pub(crate) dns: Option<DnsListeners>,
 }
 
 impl Listeners {
@@ -80,11 +86,12 @@ impl Listeners {
             lookup_http: bind("NSQ lookup HTTP", "lookup-http-port", address, ports.lookup_http_port)?,
             admin: bind("admin HTTP", "admin-port", address, ports.admin_port)?,
         };
-        Ok(Self { nacos_http, nacos_grpc, nsq })
+        Ok(Self { nacos_http, nacos_grpc, nsq, dns: DnsListeners::bind(address, ports.dns_port)? })
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Listener> {
-        [&self.nacos_http, &self.nacos_grpc].into_iter().flatten().chain(self.nsq.iter())
+        let dns = self.dns.as_ref().map(|dns| &dns.tcp);
+        [&self.nacos_http, &self.nacos_grpc].into_iter().flatten().chain(self.nsq.iter()).chain(dns)
     }
 
     /// As under `rollcall nsqlookupd`.
@@ -94,7 +101,8 @@ impl Listeners {
     }
 
     pub(crate) fn put_behind(&mut self, reception: &Arc<Reception>) {
-        let Self { nacos_http, nacos_grpc, nsq: NsqListeners { lookup_tcp, lookup_http, admin } } = self;
+        let Self { nacos_http, nacos_grpc, nsq: NsqListeners { lookup_tcp, lookup_http, admin }, dns } = self;
+        dns.iter_mut().for_each(|dns| dns.tcp.put_behind(reception, Speaks::Other));
         for (listener, speaks) in [
             (nacos_http, Speaks::Http(TlsPort::Nacos)),
             (nacos_grpc, Speaks::Grpc),
@@ -107,7 +115,12 @@ impl Listeners {
     }
 }
 
-fn bind(purpose: &'static str, flag: &'static str, address: IpAddr, port: Port) -> Result<Option<Listener>, PortError> {
+pub(crate) fn bind(
+    purpose: &'static str,
+    flag: &'static str,
+    address: IpAddr,
+    port: Port,
+) -> Result<Option<Listener>, PortError> {
     let address = match port {
         Port::Off => return Ok(None),
         Port::Number(port) => SocketAddr::new(address, port),

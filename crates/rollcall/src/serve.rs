@@ -136,9 +136,10 @@ async fn start_fronts(
     let mut listeners = Listeners::bind(settings.bind, &settings.ports)?;
     let gate = access::guard(&mut listeners, settings, node, fronts).await?;
     let addresses: Vec<_> = listeners.iter().map(|port| (port.purpose(), port.address(), port.transport())).collect();
-    let Listeners { nacos_http, nacos_grpc, nsq } = listeners;
+    let Listeners { nacos_http, nacos_grpc, nsq, dns } = listeners;
 
     nsq.serve(settings, &parts, &gate, fronts)?;
+    dns.into_iter().for_each(|dns| dns.serve(settings, &parts, &gate, fronts));
     let mut front = None;
     if let Some(first) = nacos_http.as_ref().or(nacos_grpc.as_ref()) {
         let location = Location {

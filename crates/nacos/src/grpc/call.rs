@@ -4,6 +4,8 @@ use std::future::poll_fn;
 
 use h2::RecvStream;
 use h2::server::SendResponse;
+use http::StatusCode;
+use rollcall_node::Answered;
 
 use super::backlog::Backlog;
 use super::envelope::{Message, Payload, seal};
@@ -46,11 +48,23 @@ async fn reply_to(
             .member("errorCode", &code)
             .member("message", &message)
     };
-    let Some(operation) = operations().find(|operation| operation.request.as_bytes() == payload.kind()) else {
+    let mut known = operations().zip(&nacos.grpc_requests);
+    let Some((operation, counter)) = known.find(|(operation, _)| operation.request.as_bytes() == payload.kind()) else {
+        nacos.grpc_requests.last().inspect(|unknown| unknown.count(Answered::NotFound));
         let kind: String = String::from_utf8_lossy(payload.kind()).chars().take(100).collect();
         return Ok(seal("ErrorResponse", failed(302, format!("unknown request type '{kind}'")).end()));
     };
-    match run(operation, nacos, session, backlog, payload).await {
+    let outcome = run(operation, nacos, session, backlog, payload).await;
+    counter.count(match outcome {
+        Ok(_) => Answered::Ok,
+        // Nacos's code for a missing config. The others are HTTP's.
+        Err(Failure::Typed(300, _)) => Answered::NotFound,
+        Err(Failure::Typed(code, _)) => {
+            StatusCode::from_u16(code as u16).map_or(Answered::Failed, Answered::with_status)
+        }
+        Err(Failure::Error(..) | Failure::Status(_)) => Answered::Invalid,
+    });
+    match outcome {
         Ok(reply) => Ok(seal(operation.reply, reply)),
         Err(Failure::Typed(code, message)) => {
             Ok(seal(operation.reply, failed(code, message).raw(operation.refusal_members).end()))

@@ -5,6 +5,7 @@ use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use rollcall_access::{Caller, Denied, Entry};
 use rollcall_net::{Handler, NoRoute, Params, Request, Response, Routes};
+use rollcall_node::{Answered, RequestCounter};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::reply::{refuse, spring_error};
@@ -12,34 +13,38 @@ use super::route::routes;
 use super::{Api, Call, Outcome, Route};
 use crate::{Nacos, credentials};
 
+const PROTOCOL: &str = "nacos-http";
 const SMALL_BODY_BYTES: usize = 64 * 1024;
 const STRANGERS_BODY_BYTES: usize = 128 * 1024 * 1024;
 
 pub(crate) struct HttpFront {
     nacos: Arc<Nacos>,
-    routes: Routes<(Api, &'static Route)>,
+    routes: Routes<(Api, &'static Route, RequestCounter)>,
+    unknown: RequestCounter,
     room_for_strangers: Semaphore,
 }
 
 impl HttpFront {
     pub(crate) fn new(nacos: Arc<Nacos>) -> io::Result<Self> {
-        let mut table = Vec::new();
+        let (mut table, requests) = (Vec::new(), nacos.node().requests());
         for route in routes() {
             for path in route.paths {
-                table.extend(
-                    route.methods.iter().map(|method| (method.clone(), (*path).to_owned(), (Api::of(path), route))),
-                );
+                table.extend(route.methods.iter().map(|method| {
+                    let counter = requests.counter(PROTOCOL, format!("{method} {path}"));
+                    (method.clone(), (*path).to_owned(), (Api::of(path), route, counter))
+                }));
             }
         }
         let routes = Routes::new(table).map_err(io::Error::other)?;
-        Ok(Self { nacos, routes, room_for_strangers: Semaphore::new(STRANGERS_BODY_BYTES) })
+        let unknown = requests.counter(PROTOCOL, "unknown");
+        Ok(Self { nacos, routes, unknown, room_for_strangers: Semaphore::new(STRANGERS_BODY_BYTES) })
     }
 
-    fn find(&self, request: &Request) -> Result<(Api, &'static Route), Box<Response>> {
+    fn find(&self, request: &Request) -> Result<&(Api, &'static Route, RequestCounter), Box<Response>> {
         let (method, whole) = (&request.head.method, request.head.uri.path());
         let path = whole.strip_prefix(&self.nacos.settings.context_path).unwrap_or_default();
         let (status, message) = match self.routes.find(method, path.strip_suffix('/').unwrap_or(path)) {
-            Ok(found) => return Ok(*found.route),
+            Ok(found) => return Ok(found.route),
             Err(_) if path.starts_with("/v1/ns/") => {
                 (StatusCode::NOT_IMPLEMENTED, format!("no such api:{method}:{whole}"))
             }
@@ -48,6 +53,7 @@ impl HttpFront {
                 (StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {allowed:?}"))
             }
         };
+        self.unknown.count(Answered::NotFound);
         Err(Box::new(spring_error(status, &message, whole, self.nacos.node().now())))
     }
 
@@ -93,13 +99,15 @@ fn is_form(content_type: &str) -> bool {
 
 impl Handler for HttpFront {
     async fn handle(&self, mut request: Request) -> Response {
-        let (api, route) = match self.find(&request) {
+        let &(api, route, ref counter) = match self.find(&request) {
             Ok(found) => found,
             Err(response) => return *response,
         };
-        match self.run(api, route, &mut request).await {
+        let response = match self.run(api, route, &mut request).await {
             Ok(response) => response,
             Err(refusal) => refuse(api, refusal, request.head.uri.path(), self.nacos.node().now()),
-        }
+        };
+        counter.count(Answered::with_status(response.status()));
+        response
     }
 }

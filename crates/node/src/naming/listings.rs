@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_registry::delivery::Subscription;
 use rollcall_registry::services::{ServiceKey, Services};
-use rollcall_registry::{Client, ClientKind, Name, Standing, Subject};
+use rollcall_registry::{Client, Name, Standing, Subject};
 
-use super::{Naming, NamingError, resource};
+use super::{ClientCounts, Naming, NamingError, resource};
 
 /// Which part of a list is wanted. Pages count from 1, and page 0 is page 1.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +76,11 @@ impl Naming {
         Ok(self.services_under(caller, &ServiceKey::prefix(namespace, group), page))
     }
 
+    /// See [`rollcall_registry::Registry::spelt`].
+    pub fn service_spelt(&self, spelling: &ServiceKey) -> Option<ServiceKey> {
+        self.registry.spelt(spelling.full()).as_ref().map(ServiceKey::of)
+    }
+
     pub fn services_of_all_namespaces(&self, caller: &Caller) -> Vec<ServiceKey> {
         self.services_under(caller, "", Page::ALL).0
     }
@@ -141,19 +146,13 @@ impl Naming {
 
     pub fn census(&self, caller: &Caller) -> Result<Census, NamingError> {
         caller.require(Action::Read, Resource::Server)?;
-        let mut census = Census::default();
+        let ClientCounts { connections, leases, durable } = self.client_counts();
+        let mut census = Census { connections, leases, durable_clients: durable, ..Census::default() };
         self.registry.for_each(|subject| {
             census.services += usize::from(subject.state.kind().is_some());
             census.instances += subject.records().len();
             census.subscriptions += subject.subscriptions().count();
         });
-        for client in self.registry.clients() {
-            *match client.profile().kind {
-                ClientKind::Connection => &mut census.connections,
-                ClientKind::Lease => &mut census.leases,
-                ClientKind::Durable => &mut census.durable_clients,
-            } += 1;
-        }
         Ok(census)
     }
 }

@@ -7,9 +7,11 @@ mod listings;
 mod overrides;
 mod probes;
 mod registration;
+mod scraping;
 mod subscriptions;
 mod switches;
 mod tables;
+mod vitals;
 
 use std::sync::{Arc, OnceLock};
 
@@ -21,8 +23,10 @@ use rollcall_access::Resource;
 use rollcall_registry::Registry;
 use rollcall_registry::services::{Retention, ServiceKey, Services};
 use rollcall_store::StoreError;
+pub use scraping::ScrapeTarget;
 pub use subscriptions::{Subscribed, Wanted};
 pub use switches::Switches;
+pub use vitals::ClientCounts;
 
 use self::probes::Probes;
 use crate::Node;

@@ -71,6 +71,11 @@ impl TopicDirectory {
         Ok(self.registry.view(topic))
     }
 
+    /// See [`Registry::spelt`].
+    pub fn topic_spelt(&self, spelling: &str) -> Option<rollcall_registry::Name> {
+        self.registry.spelt(spelling)
+    }
+
     pub fn view_of_every_topic(&self, caller: &Caller) -> TopicView {
         self.registry.joint_view(&self.overview(caller))
     }

@@ -88,10 +88,16 @@ impl Admin {
         Ok(Partial { value, failures })
     }
 
+    /// Each topic on each node, without clients.
+    pub async fn statistics(&self, caller: &Caller) -> View<Vec<TopicStats>> {
+        let nodes = self.directory(caller).nodes().await?;
+        let mut topics = nsqd::statistics(&self.upstream, &nodes.value, Selection::default()).await?;
+        topics.value.retain(|topic| may_read(caller, &topic.topic_name));
+        Ok(topics.after(nodes.failures))
+    }
+
     /// By `topic:channel:node`.
     pub async fn message_counts(&self, caller: &Caller) -> View<BTreeMap<String, MessageCount>> {
-        let nodes = self.directory(caller).nodes().await?;
-        let topics = nsqd::statistics(&self.upstream, &nodes.value, Selection::default()).await?;
         let count = |channel: &ChannelStats| {
             let ChannelStats { node, topic_name, channel_name, message_count, .. } = channel.clone();
             (
@@ -99,10 +105,8 @@ impl Admin {
                 MessageCount { node, topic_name, channel_name, message_count },
             )
         };
-        Ok(topics.after(nodes.failures).map(|topics| {
-            let readable = topics.iter().filter(|topic| may_read(caller, &topic.topic_name));
-            readable.flat_map(TopicStats::channels).map(|channel| count(channel)).collect()
-        }))
+        let topics = self.statistics(caller).await?;
+        Ok(topics.map(|topics| topics.iter().flat_map(TopicStats::channels).map(|channel| count(channel)).collect()))
     }
 
     /// Only a node that the directory lists is ever called, whatever address a request names.

@@ -9,6 +9,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use rollcall_access::{Caller, Credentials, Entry, Gate};
 use rollcall_net::{Connection, Listener, Stream, Tasks};
 use rollcall_node::topics::{ProducerLink, TopicDirectory};
+use rollcall_node::{Answered, RequestCounter};
 use rollcall_registry::Ending;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
@@ -25,6 +26,7 @@ struct Server {
     directory: Arc<TopicDirectory>,
     gate: Arc<Gate>,
     introduction: Bytes,
+    commands: RequestCounter,
 }
 
 /// Serves the lookup protocol. Each connection's task ends when it closes or `tasks` stop.
@@ -35,7 +37,8 @@ pub fn serve_tcp(
     gate: Arc<Gate>,
     advertised: &Advertised,
 ) {
-    let server = Arc::new(Server { directory, gate, introduction: advertised.introduction() });
+    let commands = directory.node().requests().counter("nsq-lookup", "tcp");
+    let server = Arc::new(Server { directory, gate, introduction: advertised.introduction(), commands });
     let group = tasks.clone();
     listener.serve(tasks, move |connection| converse(connection, Arc::clone(&server), group.stopping()));
 }
@@ -50,9 +53,10 @@ async fn converse(connection: Connection, server: Arc<Server>, stopping: impl Fu
             if let Some(link) = session.link {
                 link.end(*outcome.as_ref().unwrap_or(&Ending::BrokeProtocol));
             }
-            outcome
+            outcome.inspect_err(|_| server.commands.count(Answered::Invalid))
         }
         Err(_) => {
+            server.commands.count(Answered::Denied);
             Err(refused(format_args!("{} is in no network named by --trust, and only those may register", peer.ip())))
         }
     };
@@ -131,6 +135,7 @@ impl Session<'_> {
         while let Some(command) = self.decoder.decode(&mut unread)? {
             renewed |= matches!(command, Command::Ping | Command::Identify(_));
             put_frame(output, self.obey(command)?);
+            self.server.commands.count(Answered::Ok);
         }
         input.advance(input.len() - unread.len());
         Ok(renewed && self.link.is_some())

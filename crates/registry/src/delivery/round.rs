@@ -46,7 +46,15 @@ impl Round {
         }
     }
 
+    /// The version that it is about, and when that was made.
+    pub(super) fn change(&self) -> (u64, Tick) {
+        (self.version, self.changed)
+    }
+
     pub(super) fn answered(&self, acknowledged: bool, now: Tick) {
+        if acknowledged {
+            self.journal.meters().acknowledged(self.kind, now - self.changed);
+        }
         if acknowledged { &self.acknowledged } else { &self.failed }.fetch_add(1, Relaxed);
         self.finished.fetch_max(now.micros(), Relaxed);
     }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::round::Round;
 use crate::journal::SubjectKind;
-use crate::{Name, Profile};
+use crate::{Name, Profile, Tick};
 
 /// Unique in the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +40,8 @@ struct Mark {
     /// Set from the first mark until the outbox renders a push, so that further marks cost nothing.
     stale: bool,
     round: Option<Arc<Round>>,
+    /// The version and time of the first change since the subscriber last caught up; version zero before any.
+    first_owed: (u64, Tick),
 }
 
 impl Subscription {
@@ -62,14 +64,23 @@ impl Subscription {
         self.acknowledged.load(Relaxed)
     }
 
+    /// Since when the subscriber has owed an acknowledgement, given the subject's version and when that was made.
+    pub fn behind_since(&self, version: u64, changed: Tick) -> Option<Tick> {
+        let (held, (first_owed, since)) = (self.acknowledged(), self.mark.lock().first_owed);
+        (first_owed > 0 && held < version).then_some(if held < first_owed { since } else { changed })
+    }
+
     pub fn mark_stale(&self) {
         self.mark(None);
     }
 
     pub(super) fn mark(&self, round: Option<&Arc<Round>>) {
         let mut mark = self.mark.lock();
-        if round.is_some() {
-            mark.round = round.cloned();
+        if let Some(round) = round {
+            if self.acknowledged() >= mark.first_owed.0 {
+                mark.first_owed = round.change();
+            }
+            mark.round = Some(Arc::clone(round));
         }
         if !std::mem::replace(&mut mark.stale, true) {
             drop(mark);
@@ -83,7 +94,9 @@ impl Subscription {
 
     /// Call this before rendering: a change that comes later then marks the subscription again.
     pub(super) fn take_mark(&self) -> Option<Arc<Round>> {
-        std::mem::take(&mut *self.mark.lock()).round
+        let mut mark = self.mark.lock();
+        mark.stale = false;
+        mark.round.take()
     }
 
     pub(super) fn holds(&self, version: u64) {

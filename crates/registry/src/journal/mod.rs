@@ -11,6 +11,7 @@ pub use event::{Cause, Event, RoundReport};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::meters::Meters;
 use crate::{Name, Now, Profile, Sharded};
 
 /// Times 64 shards.
@@ -81,11 +82,18 @@ pub struct Entry {
 pub struct Journal {
     recent: Sharded<VecDeque<Entry>>,
     audit: Mutex<VecDeque<Entry>>,
+    meters: Meters,
 }
 
 impl Journal {
+    /// Totals of what was recorded.
+    pub fn meters(&self) -> &Meters {
+        &self.meters
+    }
+
     /// Every entry is also logged at the debug level, under the target `journal`.
     pub fn record(&self, now: Now, kind: SubjectKind, subject: &Name, by: Actor, event: Event) {
+        self.meters.count(kind, &event);
         tracing::debug!(target: "journal", ?kind, ?subject, by = ?by.to_string(), event = ?event.to_string());
         let (mut entries, limit) = match (&by, &event) {
             (Actor::Operator(_), Event::Action(_)) => (self.audit.lock(), AUDIT_ENTRIES),

@@ -8,6 +8,7 @@ mod operations;
 mod settings;
 mod state;
 mod view;
+mod vitals;
 
 pub use instance::{Instance, InstanceKey, Weight};
 pub use key::{DEFAULT_CLUSTER, DEFAULT_GROUP, DEFAULT_NAMESPACE, NameError, NameRule, ServiceKey};
@@ -17,3 +18,4 @@ pub use operations::{RegisterError, address_client_id};
 pub use settings::{ClusterSettings, Kind, Override, Probe, Selector, Settings};
 pub use state::{Chore, Retention, Service, Services};
 pub use view::{Dialect, Filter, Host, TooSoon, View};
+pub use vitals::Vitals;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use rollcall_access::AccessSettings;
 use rollcall_config::ConfigSettings;
+use rollcall_dns::DnsSettings;
 use rollcall_nacos::NacosSettings;
 use rollcall_net::ReceptionSettings;
 use rollcall_node::NodeSettings;
@@ -61,6 +62,9 @@ pub(crate) struct Settings {
 
     #[command(flatten)]
     pub(crate) nsq_admin: AdminSettings,
+
+    #[command(flatten)]
+    pub(crate) dns: DnsSettings,
 
     #[command(flatten)]
     pub(crate) log: LogSettings,

@@ -5,6 +5,8 @@
 mod access;
 mod cluster;
 mod config;
+mod dns;
+mod metrics;
 mod naming;
 mod nsq;
 mod program;

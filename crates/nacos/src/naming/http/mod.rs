@@ -7,6 +7,7 @@ mod discovery;
 mod instances;
 mod operator;
 mod params;
+mod prometheus;
 mod services;
 
 use crate::http::{Route, handler};
@@ -36,6 +37,8 @@ const METRICS: &[&str] = &[
     "/v2/ns/ops/metrics",
     "/v3/admin/ns/ops/metrics",
 ];
+const SCRAPE_TARGETS: &[&str] =
+    &["/prometheus", "/prometheus/namespaceId/{namespace}", "/prometheus/namespaceId/{namespace}/service/{name}"];
 
 /// The v2 and v3 paths of a route about clients.
 macro_rules! client {
@@ -93,6 +96,7 @@ pub(crate) const ROUTES: &[Route] = &[
         &["/v1/ns/operator/distro/client", "/v1/ns/ops/distro/client", "/v3/admin/ns/client/distro"],
         handler!(operator::responsible_server),
     ),
+    Route::new(Route::GET, SCRAPE_TARGETS, handler!(prometheus::targets)),
     Route::new(Route::GET, METRICS, handler!(operator::metrics)).public(),
     Route::new(Route::ANY, &["/v1/ns/health/server"], handler!(operator::health)).public(),
     Route::new(Route::GET, SWITCHES, handler!(operator::switches)),

@@ -23,6 +23,8 @@ const PUBLIC: &[&str] = &[
     "/login",
     "/v1/auth/users/admin",
     "/v3/auth/user/admin",
+    "/healthz",
+    "/readyz",
     "/ping",
     "/info",
 ];
@@ -37,7 +39,9 @@ fn every_route(server: &Server) -> Vec<(Web, String, String)> {
     let [lookup, admin] = [LOOKUP_HTTP, ADMIN_HTTP].map(|port| Web::new(server.address(port), ""));
     let nacos = rollcall_nacos::http_routes().map(|(method, path)| (server.nacos(), method, path));
     let nsq = LookupApi::routes().map(|(method, path)| (lookup.clone(), method, path));
-    let nsq = nsq.chain(AdminApi::routes().map(|(method, path)| (admin.clone(), method, path)));
+    let nsq = nsq.chain(
+        AdminApi::routes().chain(rollcall_metrics::routes()).map(|(method, path)| (admin.clone(), method, path)),
+    );
     let filled = |path: &str| {
         Vec::from_iter(path.split('/').map(|part| if part.starts_with('{') { "hidden" } else { part })).join("/")
     };

@@ -18,17 +18,17 @@ use tokio::time::timeout;
 
 use crate::support::{Launch, Link, PATIENCE, Reply, Server, Web};
 
-const PASSWORD: &str = "the admin's pass+word";
+pub(crate) const PASSWORD: &str = "the admin's pass+word";
 const LOOKUP_TCP: &str = "NSQ lookup TCP";
 const LOOKUP_HTTP: &str = "NSQ lookup HTTP";
-const ADMIN_HTTP: &str = "admin HTTP";
+pub(crate) const ADMIN_HTTP: &str = "admin HTTP";
 const SERVICES: &str = "/v1/ns/service/list?pageNo=1&pageSize=99";
 
-fn guarded(args: &[&str]) -> Launch {
+pub(crate) fn guarded(args: &[&str]) -> Launch {
     Launch::new(&["--auth", "always"]).args(args).variable("ROLLCALL_ADMIN_PASSWORD", PASSWORD)
 }
 
-async fn try_login(web: &Web, user: &str, password: &str) -> Reply {
+pub(crate) async fn try_login(web: &Web, user: &str, password: &str) -> Reply {
     web.submit("POST", "/v1/auth/login", &[("username", user), ("password", password)]).await
 }
 
@@ -36,11 +36,11 @@ async fn login(server: &Server, user: &str, password: &str) -> String {
     try_login(&server.nacos(), user, password).await.ok().json()["accessToken"].as_str().unwrap().into()
 }
 
-fn bearing(web: Web, token: &str) -> Web {
+pub(crate) fn bearing(web: Web, token: &str) -> Web {
     web.header("authorization", &format!("Bearer {token}"))
 }
 
-async fn as_admin(server: &Server) -> Web {
+pub(crate) async fn as_admin(server: &Server) -> Web {
     bearing(server.nacos(), &login(server, "admin", PASSWORD).await)
 }
 
@@ -51,7 +51,7 @@ async fn link_bearing(server: &Server, module: &str, token: &str) -> Link {
 }
 
 /// An API token with a role of the same name, which has these resources and actions.
-async fn api_token(admin: &Web, name: &str, permissions: &[(&str, &str)]) -> String {
+pub(crate) async fn api_token(admin: &Web, name: &str, permissions: &[(&str, &str)]) -> String {
     let made = admin.submit("POST", "/v3/auth/token", &[("name", name), ("role", name)]).await.ok().json();
     for &(resource, action) in permissions {
         permit(admin, "POST", name, resource, action).await;
@@ -59,11 +59,11 @@ async fn api_token(admin: &Web, name: &str, permissions: &[(&str, &str)]) -> Str
     made["data"]["token"].as_str().unwrap().into()
 }
 
-async fn permit(admin: &Web, method: &str, role: &str, resource: &str, action: &str) {
+pub(crate) async fn permit(admin: &Web, method: &str, role: &str, resource: &str, action: &str) {
     admin.ask(method, "/v1/auth/permissions", &[("role", role), ("resource", resource), ("action", action)]).await.ok();
 }
 
-async fn publish(web: &Web, data_id: &str, content: &str) -> Reply {
+pub(crate) async fn publish(web: &Web, data_id: &str, content: &str) -> Reply {
     web.submit("POST", "/v1/cs/configs", &[("dataId", data_id), ("group", "g"), ("content", content)]).await
 }
 

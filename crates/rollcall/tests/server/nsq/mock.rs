@@ -23,8 +23,8 @@ use crate::support::{PATIENCE, Server};
 type Answer = dyn Fn(&str) -> Response<Bytes> + Send + Sync;
 
 /// An HTTP server that notes each request, and can hold its answers back. Dropping it closes its port.
-pub(super) struct Mock {
-    pub(super) address: SocketAddr,
+pub(crate) struct Mock {
+    pub(crate) address: SocketAddr,
     script: Script,
     _task: JoinSet<()>,
 }
@@ -36,27 +36,27 @@ struct Script {
     answering: watch::Sender<bool>,
 }
 
-pub(super) fn reply(status: u16, body: &Value) -> Response<Bytes> {
+pub(crate) fn reply(status: u16, body: &Value) -> Response<Bytes> {
     Response::builder().status(status).body(body.to_string().into()).unwrap()
 }
 
 /// The statistics of a topic `t` whose channels each have the topic's depth.
-pub(super) fn stats(depth: u64, channels: &[&str]) -> Value {
+pub(crate) fn stats(depth: u64, channels: &[&str]) -> Value {
     let channels: Vec<_> = channels.iter().map(|name| json!({"channel_name": name, "depth": depth})).collect();
     json!({"topics": [{"topic_name": "t", "depth": depth, "channels": channels}]})
 }
 
 impl Mock {
-    pub(super) async fn always(body: Value) -> Self {
+    pub(crate) async fn always(body: Value) -> Self {
         Self::start(move |_| reply(200, &body)).await
     }
 
     /// `answer` is given the path and query.
-    pub(super) async fn start(answer: impl Fn(&str) -> Response<Bytes> + Send + Sync + 'static) -> Self {
+    pub(crate) async fn start(answer: impl Fn(&str) -> Response<Bytes> + Send + Sync + 'static) -> Self {
         Self::start_with(None, answer).await
     }
 
-    pub(super) async fn start_with(
+    pub(crate) async fn start_with(
         tls: Option<TlsAcceptor>,
         answer: impl Fn(&str) -> Response<Bytes> + Send + Sync + 'static,
     ) -> Self {
@@ -80,20 +80,20 @@ impl Mock {
     }
 
     /// Registers the mock as an nsqd.
-    pub(super) async fn register(&self, server: &Server, hostname: &str, registrations: &[&str]) -> Wire {
+    pub(crate) async fn register(&self, server: &Server, hostname: &str, registrations: &[&str]) -> Wire {
         Wire::nsqd(server, hostname, self.address.port(), registrations).await
     }
 
-    pub(super) fn set_answering(&self, answering: bool) {
+    pub(crate) fn set_answering(&self, answering: bool) {
         self.script.answering.send_replace(answering);
     }
 
     /// The method and target of each request so far.
-    pub(super) fn calls(&self) -> Vec<String> {
+    pub(crate) fn calls(&self) -> Vec<String> {
         self.script.requests.borrow().iter().map(|request| format!("{} {}", request.method(), request.uri())).collect()
     }
 
-    pub(super) async fn await_requests(&self, count: usize) -> Vec<Request<Bytes>> {
+    pub(crate) async fn await_requests(&self, count: usize) -> Vec<Request<Bytes>> {
         let mut requests = self.script.requests.subscribe();
         let enough = timeout(PATIENCE, requests.wait_for(|requests| requests.len() >= count)).await;
         enough.expect("too few requests").unwrap().clone()
@@ -118,7 +118,7 @@ impl Script {
 }
 
 /// A loopback port that refuses connections, and that nobody else can take meanwhile.
-pub(super) fn closed_port() -> (tokio::net::TcpSocket, SocketAddr) {
+pub(crate) fn closed_port() -> (tokio::net::TcpSocket, SocketAddr) {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = socket.local_addr().unwrap();

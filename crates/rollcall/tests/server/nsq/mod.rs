@@ -4,7 +4,7 @@ mod actions;
 mod bad_input;
 mod directory;
 mod drop_in;
-mod mock;
+pub(crate) mod mock;
 mod restarts;
 mod upstream;
 mod views;

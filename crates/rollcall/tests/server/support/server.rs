@@ -24,8 +24,8 @@ pub(crate) struct Launch {
 
 impl Launch {
     pub(crate) fn new(args: &[&str]) -> Self {
-        let ports =
-            ["NACOS", "LOOKUP_TCP", "LOOKUP_HTTP", "ADMIN"].map(|port| (format!("ROLLCALL_{port}_PORT"), "0".into()));
+        let ports = ["NACOS", "LOOKUP_TCP", "LOOKUP_HTTP", "ADMIN", "DNS"]
+            .map(|port| (format!("ROLLCALL_{port}_PORT"), "0".into()));
         let launch = Self { args: Vec::new(), variables: ports.into(), directory: Arc::new(TempDir::new().unwrap()) };
         launch.variable("ROLLCALL_LOG_FORMAT", "json").args(args)
     }
