@@ -1,70 +1,60 @@
-//! Rollcall's own JSON API, under `/api/v1` on the admin port. The `rollcall` commands are its clients, and share the
-//! types of its replies.
+//! Rollcall's own JSON API, under `/api/v1` on the admin port. It only translates to and from the operations.
+//! The `rollcall` commands are its clients, and share the types of its replies.
 
-pub mod cluster;
-mod problem;
+mod input;
+mod openapi;
+mod output;
+mod route;
+mod routes;
 
 use std::io;
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
-use http::header::AUTHORIZATION;
-use http::{Method, StatusCode};
-pub use problem::{Problem, ProblemBody};
-use rollcall_access::{Caller, Credentials, Entry, Gate};
-use rollcall_net::{Handler, NoRoute, Params, Request, Response, Routes};
-use rollcall_node::naming::Naming;
-use serde::Serialize;
+use http::header::{ALLOW, AUTHORIZATION};
+use http::{HeaderValue, Method};
+pub use input::{Input, Query};
+pub use output::{Json, Output, refusal};
+use rollcall_access::{Caller, Credentials, Entry};
+use rollcall_net::{Handler, NoRoute, Request, Response, Routes, Tasks};
+use rollcall_operations::{Code, Failure, Operations};
+pub use route::Route;
+pub use routes::cluster;
 
 pub const PREFIX: &str = "/api/v1";
 
-type Outcome = Result<Response, Problem>;
-type Operation = for<'a> fn(&'a Call<'a>) -> BoxFuture<'a, Outcome>;
-
-struct Call<'a> {
-    naming: &'a Naming,
-    caller: Caller,
-    params: Params<'a>,
-}
-
-impl Call<'_> {
-    fn required(&self, name: &str) -> Result<&str, Problem> {
-        let missing = || Problem::new(StatusCode::BAD_REQUEST, format_args!("the parameter '{name}' is required"));
-        self.params.get(name).filter(|value| !value.is_empty()).ok_or_else(missing)
-    }
-}
-
-fn reply(body: &impl Serialize) -> Outcome {
-    Ok(rollcall_net::json(StatusCode::OK, body))
+/// What every route is given.
+pub struct Call {
+    pub operations: Arc<Operations>,
+    pub caller: Caller,
+    /// A reply that may last has to end when these stop.
+    pub fronts: Tasks,
 }
 
 /// Answers what lies under [`PREFIX`], and leaves the port's other paths to `rest`.
 pub struct Api<H> {
-    naming: Arc<Naming>,
-    gate: Arc<Gate>,
-    routes: Routes<Operation>,
+    operations: Arc<Operations>,
+    fronts: Tasks,
+    routes: Routes<Route>,
     rest: H,
 }
 
+/// Every route's method and whole path.
+pub fn routes() -> impl Iterator<Item = (Method, String)> {
+    routes::all().into_iter().map(|route| (route.method.clone(), route.whole_path()))
+}
+
 impl<H> Api<H> {
-    pub fn new(naming: Arc<Naming>, gate: Arc<Gate>, rest: H) -> io::Result<Self> {
-        let table = cluster::ROUTES
-            .iter()
-            .map(|(method, path, run): &(Method, _, _)| (method.clone(), format!("{PREFIX}{path}"), *run));
-        Ok(Self { naming, gate, routes: Routes::new(table).map_err(io::Error::other)?, rest })
+    pub fn new(operations: Arc<Operations>, fronts: &Tasks, rest: H) -> io::Result<Self> {
+        let table = routes::all().into_iter().map(|route| (route.method.clone(), route.whole_path(), route));
+        Ok(Self { operations, fronts: fronts.clone(), routes: Routes::new(table).map_err(io::Error::other)?, rest })
     }
 
-    async fn run(&self, request: &Request) -> Outcome {
-        let found = self.routes.find(&request.head.method, request.head.uri.path()).map_err(|miss| match miss {
-            NoRoute::UnknownPath => Problem::new(StatusCode::NOT_FOUND, "there is no such route"),
-            NoRoute::WrongMethod { allowed } => {
-                Problem::new(StatusCode::METHOD_NOT_ALLOWED, format_args!("this route takes {allowed:?}"))
-            }
-        })?;
-        let offered = || Credentials::from_authorization(request.header(AUTHORIZATION));
-        let caller = self.gate.admit(Entry::Guarded, request.peer, offered).await?;
-        let params = Params::parse(request.query().as_bytes()).map_err(Problem::invalid)?;
-        (found.route)(&Call { naming: &self.naming, caller, params }).await
+    /// No route is public, and no body is read before its caller is admitted.
+    async fn run(&self, route: &Route, request: Request) -> Result<Response, Failure> {
+        let header = request.header(AUTHORIZATION);
+        let offered = || Credentials::from_authorization(header);
+        let caller = self.operations.gate().admit(Entry::Guarded, request.peer, offered).await?;
+        route.run(Call { operations: Arc::clone(&self.operations), caller, fronts: self.fronts.clone() }, request).await
     }
 }
 
@@ -72,9 +62,21 @@ impl<H: Handler> Handler for Api<H> {
     const HAS_PAGES: bool = H::HAS_PAGES;
 
     async fn handle(&self, request: Request) -> Response {
-        if !request.head.uri.path().strip_prefix(PREFIX).is_some_and(|rest| rest.starts_with('/')) {
+        let path = request.head.uri.path();
+        if !path.strip_prefix(PREFIX).is_some_and(|rest| rest.starts_with('/')) {
             return self.rest.handle(request).await;
         }
-        self.run(&request).await.unwrap_or_else(Problem::into_response)
+        match self.routes.find(&request.head.method, path).map(|found| found.route) {
+            Ok(route) => self.run(route, request).await.unwrap_or_else(refusal),
+            Err(NoRoute::UnknownPath) => refusal(
+                Code::NotFound.because(format_args!("there is no such route; {PREFIX}/openapi.json lists them")),
+            ),
+            Err(NoRoute::WrongMethod { allowed }) => {
+                let allowed = Vec::from_iter(allowed.iter().map(Method::as_str)).join(", ");
+                let mut response = refusal(Code::WrongMethod.because(format_args!("this route takes {allowed}")));
+                response.headers_mut().extend(HeaderValue::try_from(allowed).map(|allowed| (ALLOW, allowed)));
+                response
+            }
+        }
     }
 }

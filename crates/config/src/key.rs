@@ -44,7 +44,7 @@ impl ConfigKey {
         self.0.name()
     }
 
-    pub(crate) fn resource(&self) -> Resource<'_> {
+    pub fn resource(&self) -> Resource<'_> {
         Resource::Config { namespace: self.namespace(), group: self.group(), name: self.data_id() }
     }
 

@@ -4,7 +4,7 @@ use std::iter::repeat_n;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollcall_node::cluster::{Load, LoadQuestion, Shed};
+use rollcall_node::cluster::{HangUp, Load, LoadQuestion, Shed};
 use tokio::time::{sleep, timeout};
 
 use crate::Nacos;
@@ -23,6 +23,11 @@ impl Nacos {
         cluster.answer(move |LoadQuestion| {
             let (host, port, stopping) = (this.location.host.clone(), this.location.port, this.node().is_stopping());
             std::future::ready(Load { host, port, connections: this.settled_sessions().len(), stopping })
+        });
+        let this = Arc::clone(self);
+        cluster.answer(move |HangUp(id)| {
+            this.sessions.lock().get(&*id).into_iter().for_each(|session| session.close_by(this.node().now().tick));
+            std::future::ready(())
         });
         let this = Arc::clone(self);
         cluster.answer(move |shed: Shed| {

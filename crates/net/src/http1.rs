@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::StatusCode;
+use http::header::CONNECTION;
 use http::request::Parts;
+use http::{HeaderValue, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
 use hyper::server::conn::http1;
@@ -116,7 +117,12 @@ async fn converse<H: Handler>(connection: Connection, port: Arc<Port<H>>, stoppi
             Err(refusal) => text(StatusCode::FORBIDDEN, refusal.to_string()),
         };
         sender.protect(response.headers_mut(), H::HAS_PAGES);
-        activity.step();
+        if response.body().is_streaming() {
+            // It stays under way, and so is never taken for idle, until it closes the connection.
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        } else {
+            activity.step();
+        }
         Ok::<_, Infallible>(response)
     });
     // Some clients look headers up by their usual spelling.

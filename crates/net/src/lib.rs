@@ -18,7 +18,7 @@ mod tasks;
 mod tests;
 mod tls;
 
-pub use body::{Body, Response, json, respond, text};
+pub use body::{Body, Response, event_stream, json, respond, text};
 pub use browser::BrowserGuard;
 pub use http1::{BodyError, Handler, Request, serve_http};
 pub use listener::{BindError, Connection, Listener};

@@ -88,7 +88,6 @@ impl Node {
             stopping,
             requests,
         };
-        node.answer_for_the_journal();
         Ok(Arc::new(node))
     }
 
@@ -196,6 +195,11 @@ impl Node {
         } else {
             apparent
         }
+    }
+
+    /// Whether the data directory has been served from before.
+    pub fn ran_before(&self) -> bool {
+        self.ran_before
     }
 
     pub fn is_stopping(&self) -> bool {

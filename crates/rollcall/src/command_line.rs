@@ -1,11 +1,14 @@
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::net::Ipv4Addr;
+use std::process::ExitCode;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use clap_complete::Shell;
 
 use crate::access::ResetAdminPassword;
-use crate::commands::cluster::ClusterCommand;
+use crate::commands::ClientCommand;
 use crate::drop_in::{Program, Translation};
 use crate::settings::{Settings, sources};
 
@@ -25,8 +28,16 @@ pub(crate) enum Command {
     Serve(Box<Settings>),
     /// Give the user admin a new password, through the data directory. The server may be running
     ResetAdminPassword(ResetAdminPassword),
-    /// Look at a cluster, or change its members
-    Cluster(ClusterCommand),
+    #[command(flatten)]
+    Client(Box<ClientCommand>),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: Shell },
+}
+
+pub(crate) fn print_completions(shell: Shell) -> ExitCode {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "rollcall", &mut script);
+    io::stdout().write_all(&script).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// Exits with a message if the command line, a variable or the settings file is wrong.

@@ -30,7 +30,8 @@ fn main() -> ExitCode {
                 .inspect_err(|error| eprintln!("error: {error}"))
                 .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
         }
-        Command::Cluster(command) => return commands::run(command.run()),
+        Command::Client(command) => return command.run(),
+        Command::Completions { shell } => return command_line::print_completions(shell),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

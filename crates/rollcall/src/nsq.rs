@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use rollcall_access::Gate;
 use rollcall_api::Api;
 use rollcall_metrics::Monitoring;
 use rollcall_net::{Listener, Tasks, serve_http};
 use rollcall_nsq::Advertised;
 use rollcall_nsq::admin::{Admin, AdminApi};
 use rollcall_nsq::lookup::{LookupApi, serve_tcp};
+use rollcall_operations::Operations;
 
-use crate::serve::{Parts, ServeError};
+use crate::serve::ServeError;
 use crate::settings::Settings;
 
 pub(crate) struct NsqListeners {
@@ -27,17 +27,16 @@ impl NsqListeners {
     pub(crate) fn serve(
         self,
         settings: &Settings,
-        parts: &Parts,
-        gate: &Arc<Gate>,
+        operations: &Arc<Operations>,
         fronts: &Tasks,
     ) -> Result<(), ServeError> {
-        let directory = Arc::clone(&parts.topics);
-        let (naming, requests) = (&parts.naming, directory.node().requests());
+        let (directory, gate) = (Arc::clone(operations.topics()), operations.gate());
+        let (naming, requests) = (operations.naming(), directory.node().requests());
         let advertised = self.advertised(settings);
         if let Some(listener) = self.admin {
             let admin = Arc::new(Admin::new(settings.nsq_admin.clone(), Arc::clone(&directory), &advertised, fronts)?);
             let api = AdminApi::new(Arc::clone(&admin), Arc::clone(gate), listener.address())?;
-            let api = Api::new(Arc::clone(naming), Arc::clone(gate), api)?;
+            let api = Api::new(Arc::clone(operations), fronts, api)?;
             let api = Monitoring::new(Arc::clone(naming), Arc::clone(&directory), admin, Arc::clone(gate), api);
             serve_http(listener, fronts, requests.counter("admin", "http").around(api));
         }

@@ -10,6 +10,7 @@ use rollcall_net::Tasks;
 use rollcall_node::naming::Naming;
 use rollcall_node::topics::TopicDirectory;
 use rollcall_node::{LogLevel, Node, StartError, Surroundings};
+use rollcall_operations::Operations;
 use rollcall_store::{Dismissal, StoreError};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -138,7 +139,9 @@ async fn start_fronts(
     let addresses: Vec<_> = listeners.iter().map(|port| (port.purpose(), port.address(), port.transport())).collect();
     let Listeners { nacos_http, nacos_grpc, nsq, dns } = listeners;
 
-    nsq.serve(settings, &parts, &gate, fronts)?;
+    let (naming, topics, configs) = (Arc::clone(&parts.naming), Arc::clone(&parts.topics), Arc::clone(&parts.configs));
+    let operations = Operations::start(naming, topics, configs, Arc::clone(&gate), settings.data_dir.as_deref());
+    nsq.serve(settings, &operations, fronts)?;
     dns.into_iter().for_each(|dns| dns.serve(settings, &parts, &gate, fronts));
     let mut front = None;
     if let Some(first) = nacos_http.as_ref().or(nacos_grpc.as_ref()) {

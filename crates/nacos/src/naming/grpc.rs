@@ -120,12 +120,12 @@ async fn query(call: Call<'_>) -> Outcome {
         (request.service()?, request.cluster.into_text(), request.healthy_only.flag(false))
     };
     check_clusters(&clusters)?;
-    let view =
-        call.nacos.naming.view(&call.caller, &service, Filter { clusters: &clusters, healthy_only }, &HOSTS).await?;
     // Older SDKs refresh their subscriptions by querying.
-    if view.doubtful_until.is_some()
-        && call.session.naming_client().is_ok_and(|client| client.subscribes_to(service.full()))
-    {
+    let subscribes =
+        call.session.setup().and_then(|it| it.client.as_ref()).is_some_and(|it| it.subscribes_to(service.full()));
+    let filter = Filter { clusters: &clusters, healthy_only };
+    let view = call.nacos.naming.read(&call.caller, &service, filter, &HOSTS, !subscribes).await?;
+    if subscribes {
         call.nacos.naming.vouch_for(&service, &view)?;
     }
     Ok(service_info(success().open("serviceInfo"), &service, Spelling::Bare, &clusters, view))

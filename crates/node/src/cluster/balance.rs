@@ -34,6 +34,15 @@ impl Question for LoadQuestion {
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shed(pub Vec<Load>);
 
+/// Closes the connection of that id, on the node that holds it.
+#[derive(Serialize, Deserialize)]
+pub struct HangUp(pub String);
+
+impl Question for HangUp {
+    const NAME: &'static str = "hang-up";
+    type Answer = ();
+}
+
 impl Question for Shed {
     const NAME: &'static str = "shed";
     type Answer = usize;

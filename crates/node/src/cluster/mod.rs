@@ -10,7 +10,7 @@ use std::time::Duration;
 use std::{fmt, iter};
 
 pub use address::{BadAddress, full_address};
-pub use balance::{Load, LoadQuestion, Rebalanced, Shed};
+pub use balance::{HangUp, Load, LoadQuestion, Rebalanced, Shed};
 use futures_util::future::join_all;
 use parking_lot::{Mutex, RwLock};
 pub use questions::{Answers, Question};

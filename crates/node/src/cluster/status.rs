@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use rollcall_access::{Action, Caller, Denied, Resource};
-use rollcall_registry::journal::{Entry, SubjectKind};
+use rollcall_registry::journal::SubjectKind;
 use rollcall_store::{MembershipError, Progress};
 use serde::{Deserialize, Serialize};
 
-use super::{Answers, Cluster, Load, Member, PATIENCE, Question, full_address};
+use super::{Cluster, Load, Member, PATIENCE, Question, full_address};
 use crate::Node;
 
 #[derive(Debug, thiserror::Error)]
@@ -64,14 +64,6 @@ impl Question for HowAreYou {
     type Answer = Report;
 }
 
-#[derive(Serialize, Deserialize)]
-struct JournalOf(SubjectKind, String);
-
-impl Question for JournalOf {
-    const NAME: &'static str = "journal";
-    type Answer = Vec<Entry>;
-}
-
 impl Cluster {
     pub(super) fn answer_status(&self) {
         let member = self.store.member().map(Arc::downgrade).unwrap_or_default();
@@ -107,17 +99,6 @@ impl Cluster {
 }
 
 impl Node {
-    pub(crate) fn answer_for_the_journal(&self) {
-        let journal = Arc::clone(self.journal());
-        self.cluster().answer(move |JournalOf(kind, subject)| std::future::ready(journal.about(kind, &subject)));
-    }
-
-    /// What each member's journal says of a subject, which the caller has to be allowed to read. A change is in the
-    /// journal of the node on which it was made.
-    pub async fn journals(&self, kind: SubjectKind, subject: &str) -> Answers<Vec<Entry>> {
-        self.cluster().ask(&JournalOf(kind, subject.into()), PATIENCE).await
-    }
-
     pub async fn add_member(&self, caller: &Caller, address: &str) -> Result<(), ClusterError> {
         self.member_for(caller)?.add(address.into()).await?;
         self.audit_cluster(caller, format!("added the node at {address}"));

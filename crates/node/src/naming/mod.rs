@@ -2,6 +2,7 @@
 
 mod across;
 mod administration;
+mod drains;
 mod error;
 mod listings;
 mod overrides;
@@ -59,11 +60,17 @@ impl Naming {
             Arc::new(Self { node: Arc::clone(node), registry, switches, first_connection_epoch_ms: OnceLock::new() });
         tables::follow(node, &naming.registry, Probes::new(Arc::clone(&naming)))?;
         naming.answer_other_nodes();
+        naming.obey_drain_orders();
         Ok(naming)
     }
 
     pub fn node(&self) -> &Arc<Node> {
         &self.node
+    }
+
+    /// For operations that check their caller's rights themselves.
+    pub fn registry(&self) -> &Arc<Registry<Services>> {
+        &self.registry
     }
 }
 

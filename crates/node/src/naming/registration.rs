@@ -63,6 +63,7 @@ impl Naming {
         Box::pin(self.catch_up_to_write()).await?;
         self.registry.reserve(service, kind, self.node.now())?;
         Box::pin(self.store_instance(service, &instance.address, Some(&instance))).await?;
+        Box::pin(self.set_drained(service, &instance.address, false)).await;
         Ok(())
     }
 

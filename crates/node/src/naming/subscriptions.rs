@@ -51,9 +51,37 @@ impl Naming {
         filter: Filter<'_>,
         dialect: &'static Dialect,
     ) -> Result<View, NamingError> {
+        self.read(caller, service, filter, dialect, false).await
+    }
+
+    /// As [`Naming::view`], for a caller who keeps the list and has no subscription. A drain waits for those.
+    pub async fn poll(
+        &self,
+        caller: &Caller,
+        service: &ServiceKey,
+        filter: Filter<'_>,
+        dialect: &'static Dialect,
+    ) -> Result<View, NamingError> {
+        self.read(caller, service, filter, dialect, true).await
+    }
+
+    /// [`Naming::poll`] or [`Naming::view`].
+    pub async fn read(
+        &self,
+        caller: &Caller,
+        service: &ServiceKey,
+        filter: Filter<'_>,
+        dialect: &'static Dialect,
+        is_poll: bool,
+    ) -> Result<View, NamingError> {
         caller.require(Action::Read, resource(service))?;
         loop {
-            match self.registry.view(service, filter, dialect, self.node.clock().now_for_stamps()) {
+            let now = self.node.clock().now_for_stamps();
+            let read = match is_poll {
+                true => self.registry.poll(service, filter, dialect, caller.address().ip(), now),
+                false => self.registry.view(service, filter, dialect, now),
+            };
+            match read {
                 Ok(view) => return Ok(view),
                 Err(TooSoon(at)) => Box::pin(self.node.clock().sleep_until(at)).await,
             }

@@ -66,6 +66,11 @@ impl TopicDirectory {
         &self.node
     }
 
+    /// For operations that check their caller's rights themselves.
+    pub fn registry(&self) -> &Arc<Registry<Topics>> {
+        &self.registry
+    }
+
     pub fn view(&self, caller: &Caller, topic: &str) -> Result<Option<Arc<TopicView>>, Denied> {
         caller.require(Action::Read, Resource::Topic(topic))?;
         Ok(self.registry.view(topic))

@@ -1,3 +1,5 @@
+//! Entries are saved in their JSON form, so no field or variant of one may be renamed.
+
 use std::fmt;
 use std::time::Duration;
 
@@ -33,6 +35,19 @@ pub enum Event {
 }
 
 impl Event {
+    /// Of the record that changed.
+    pub fn address(&self) -> Option<&Address> {
+        match self {
+            Self::Registered(address)
+            | Self::Updated(address)
+            | Self::Removed(address, _)
+            | Self::Provisional(address, _)
+            | Self::Restored(address)
+            | Self::Returned(address) => Some(address),
+            _ => None,
+        }
+    }
+
     pub fn health(address: &Address, healthy: bool, reason: &str) -> Self {
         Self::Remark(format!("{address} turned {}: {reason}", if healthy { "healthy" } else { "unhealthy" }).into())
     }
@@ -103,6 +118,7 @@ impl fmt::Display for Ending {
             Self::ServerStopped => "the server stopped",
             Self::ServerStalled => "the connection closed after the server had stalled",
             Self::Moved => "the server asked the client to reconnect",
+            Self::Evicted => "an operator evicted the client",
             Self::CutOff => "its node lost contact with the cluster",
         })
     }

@@ -2,6 +2,7 @@
 
 mod event;
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::fmt;
 use std::net::SocketAddr;
@@ -77,11 +78,17 @@ pub struct Entry {
     pub event: Event,
 }
 
+impl Entry {
+    pub fn is_audited(&self) -> bool {
+        matches!((&self.by, &self.event), (Actor::Operator(_), Event::Action(_)))
+    }
+}
+
 /// The newest entries. Actions of operators are kept apart, so that a storm of registrations cannot push them out.
 #[derive(Debug, Default)]
 pub struct Journal {
-    recent: Sharded<VecDeque<Entry>>,
-    audit: Mutex<VecDeque<Entry>>,
+    recent: Sharded<Ring>,
+    audit: Mutex<Ring>,
     meters: Meters,
 }
 
@@ -95,23 +102,80 @@ impl Journal {
     pub fn record(&self, now: Now, kind: SubjectKind, subject: &Name, by: Actor, event: Event) {
         self.meters.count(kind, &event);
         tracing::debug!(target: "journal", ?kind, ?subject, by = ?by.to_string(), event = ?event.to_string());
-        let (mut entries, limit) = match (&by, &event) {
-            (Actor::Operator(_), Event::Action(_)) => (self.audit.lock(), AUDIT_ENTRIES),
-            _ => (self.recent.lock(&**subject), ENTRIES_PER_SHARD),
-        };
-        if entries.len() == limit {
-            entries.pop_front();
+        let entry = Entry { epoch_ms: now.epoch_ms, kind, subject: Name::clone(subject), by, event };
+        match entry.is_audited() {
+            true => self.audit.lock().push(entry, AUDIT_ENTRIES),
+            false => self.recent.lock(&**subject).push(entry, ENTRIES_PER_SHARD),
         }
-        entries.push_back(Entry { epoch_ms: now.epoch_ms, kind, subject: Name::clone(subject), by, event });
+    }
+
+    /// The entries that have not been taken for saving, oldest first.
+    pub fn about(&self, kind: SubjectKind, subject: &str) -> Vec<Entry> {
+        let wanted = |entry: &&Entry| entry.kind == kind && &*entry.subject == subject;
+        let mut entries: Vec<_> = self.audit.lock().unsaved().filter(wanted).cloned().collect();
+        entries.extend(self.recent.lock(subject).unsaved().filter(wanted).cloned());
+        entries.sort_by_key(|entry| entry.epoch_ms);
+        entries
     }
 
     /// Oldest first.
-    pub fn about(&self, kind: SubjectKind, subject: &str) -> Vec<Entry> {
-        let wanted = |entry: &&Entry| entry.kind == kind && &*entry.subject == subject;
-        let mut entries: Vec<_> = self.audit.lock().iter().filter(wanted).cloned().collect();
-        entries.extend(self.recent.lock(subject).iter().filter(wanted).cloned());
-        entries.sort_by_key(|entry| entry.epoch_ms);
-        entries
+    pub fn unsaved_audit(&self) -> Vec<Entry> {
+        self.audit.lock().unsaved().cloned().collect()
+    }
+
+    pub fn has_unsaved(&self) -> bool {
+        self.audit.lock().unsaved > 0 || self.recent.each().any(|ring| ring.unsaved > 0)
+    }
+
+    /// The audited entries since the last call, for saving.
+    pub fn take_audit(&self) -> Vec<Entry> {
+        self.audit.lock().take_unsaved()
+    }
+
+    /// The others. No lock is held between the items.
+    pub fn take_routine(&self) -> impl Iterator<Item = Entry> {
+        self.recent.each().flat_map(|mut ring| ring.take_unsaved())
+    }
+
+    /// Of the entries in memory, saved or not. Newest first.
+    pub fn newest(&self, count: usize, wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+        let mut found: Vec<Entry> = Vec::new();
+        for ring in std::iter::once_with(|| self.audit.lock()).chain(self.recent.each()) {
+            let floor = found.get(count.saturating_sub(1)).map_or(0, |entry| entry.epoch_ms);
+            let candidates = ring.entries.iter().rev().filter(|entry| entry.epoch_ms > floor && wanted(entry));
+            found.extend(candidates.take(count).cloned());
+            drop(ring);
+            found.sort_by_key(|entry| Reverse(entry.epoch_ms));
+            found.truncate(count);
+        }
+        found
+    }
+}
+
+#[derive(Debug, Default)]
+struct Ring {
+    entries: VecDeque<Entry>,
+    /// How many of them, from the back.
+    unsaved: usize,
+}
+
+impl Ring {
+    fn push(&mut self, entry: Entry, limit: usize) {
+        if self.entries.len() == limit {
+            self.entries.pop_front();
+        }
+        self.entries.push_back(entry);
+        self.unsaved = limit.min(self.unsaved + 1);
+    }
+
+    fn unsaved(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.range(self.entries.len() - self.unsaved..)
+    }
+
+    fn take_unsaved(&mut self) -> Vec<Entry> {
+        let taken = self.unsaved().cloned().collect();
+        self.unsaved = 0;
+        taken
     }
 }
 

@@ -54,6 +54,8 @@ pub enum Ending {
     Moved,
     /// The node that held it lost contact with the others.
     CutOff,
+    /// An operator ended it.
+    Evicted,
 }
 
 impl Ending {

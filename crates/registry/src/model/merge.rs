@@ -52,7 +52,7 @@ impl<F: Family> Registry<F> {
         }
     }
 
-    fn keys_where(&self, wanted: impl Fn(&Record<F::Item>) -> bool) -> Vec<(Name, Address)> {
+    pub(super) fn keys_where(&self, wanted: impl Fn(&Record<F::Item>) -> bool) -> Vec<(Name, Address)> {
         let mut keys = Vec::new();
         self.for_each(|subject| {
             let records = subject.records().iter().filter(|record| wanted(record));

@@ -80,6 +80,17 @@ impl ProvisionalIndex {
 }
 
 impl<F: Family> Registry<F> {
+    /// Ends the client of that id if this node holds it, and the provisional records that one has left.
+    pub fn evict(&self, id: &str, now: Now) {
+        self.client(id).into_iter().for_each(|client| self.end(&client, Ending::Evicted, now));
+        let is_left = |record: &Record<F::Item>| record.is_provisional() && *record.owner.id == *id;
+        for (name, address) in self.keys_where(is_left) {
+            self.edit(&name, now, |edit| {
+                edit.remove_where(&address, Some(Cause::ClientEnded(Ending::Evicted)), is_left)
+            });
+        }
+    }
+
     /// Shortens the life of the provisional records at an address that a client has just registered.
     pub(super) fn claim(&self, address: &Address, now: Now) {
         let names = self.provisional.subjects.lock(address).remove(address);

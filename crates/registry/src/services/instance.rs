@@ -21,6 +21,8 @@ pub struct Instance {
     /// The client's own id for it. Without one, views derive it from the address.
     pub id: Option<Box<str>>,
     pub metadata: Metadata,
+    /// Set by the server alone, and never on a persistent instance. See [`Service::is_drained`](super::Service::is_drained).
+    pub drained: bool,
 }
 
 /// What an operator names an instance by, within its service.
@@ -52,7 +54,7 @@ impl fmt::Display for InstanceKey {
 impl Instance {
     /// Healthy and enabled, of weight 1.
     pub fn new(InstanceKey { address, cluster }: InstanceKey, metadata: Metadata) -> Self {
-        Self { address, cluster, weight: Weight(1.0), healthy: true, enabled: true, id: None, metadata }
+        Self { address, cluster, weight: Weight(1.0), healthy: true, enabled: true, id: None, metadata, drained: false }
     }
 
     pub fn key(&self) -> InstanceKey {

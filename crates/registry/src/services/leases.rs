@@ -68,7 +68,7 @@ impl Registry<Services> {
             let Some(place) = edit.places_of(address).find(is_lease) else { return Beat::Unknown };
             let record = &edit.records()[place];
             let timings = edit.lease_timings(record);
-            if edit.needs_new_claim(place) {
+            if record.is_provisional() || edit.needs_new_claim(place) {
                 let instance = Instance { healthy: true, ..Instance::clone(&record.item) };
                 if edit.publish_for_address(ClientKind::Lease, instance).is_err() {
                     return Beat::Unknown;

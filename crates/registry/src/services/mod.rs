@@ -1,5 +1,6 @@
 //! The family of Nacos services: instances, clusters, leases, overrides and views.
 
+mod drains;
 mod instance;
 mod key;
 mod leases;
@@ -10,6 +11,7 @@ mod state;
 mod view;
 mod vitals;
 
+pub use drains::{DrainOrder, Poll, Unlisted};
 pub use instance::{Instance, InstanceKey, Weight};
 pub use key::{DEFAULT_CLUSTER, DEFAULT_GROUP, DEFAULT_NAMESPACE, NameError, NameRule, ServiceKey};
 pub use leases::{Beat, LeaseTimings};

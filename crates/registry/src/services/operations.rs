@@ -34,6 +34,10 @@ impl Registry<Services> {
     ) -> Result<(), RegisterError> {
         self.edit(service.full(), now, |edit| {
             edit.expect_kind(Kind::Ephemeral)?;
+            if edit.state.drains.is_none() {
+                return Ok(edit.publish(client, instances)?);
+            }
+            let instances: Vec<_> = instances.into_iter().map(|it| edit.inherit_drain(client, it)).collect();
             Ok(edit.publish(client, instances)?)
         })
     }
@@ -44,6 +48,7 @@ impl Registry<Services> {
             if !(edit.withdraw(client, Cause::Deregistered) | edit.end_provisional(address)) {
                 edit.explain_futile_delete(address, Actor::client(client.profile()));
             }
+            edit.disinherit();
         });
     }
 
@@ -104,7 +109,10 @@ impl Registry<Services> {
                     edit.note(Actor::Server, Event::Remark(format!("{address} cannot be listed: {error}").into()));
                 }
             }
-            None => _ = edit.withdraw_for_address(ClientKind::Durable, address),
+            None => {
+                edit.withdraw_for_address(ClientKind::Durable, address);
+                edit.unmark_persistent(address);
+            }
         });
     }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use compact_str::CompactString;
 
+use super::drains::{DrainOrder, Drains, Poll};
 use super::view::Views;
 use super::{ClusterSettings, Instance, InstanceKey, Kind, LeaseTimings, Override, ServiceKey, Settings};
 use crate::delivery::NameWatchers;
@@ -51,6 +52,8 @@ pub struct Service {
     pub(super) changed_at: Tick,
     pub(super) had_instances: bool,
     pub(super) views: Views,
+    pub(super) last_poll: Option<Poll>,
+    pub(super) drains: Option<Box<Drains>>,
 }
 
 pub(super) struct HeldOverride {
@@ -73,10 +76,17 @@ impl Service {
         self.settings().and_then(|settings| settings.clusters.get(name)).cloned().unwrap_or_default()
     }
 
-    /// The instance as consumers see it, with its override on top.
+    pub fn override_of(&self, instance: &Instance) -> Option<&Override> {
+        if self.overrides.is_empty() { None } else { self.overrides.get(&instance.key()).map(|held| &held.value) }
+    }
+
+    /// The instance as consumers see it, with its override on top. A drained one is not enabled.
     pub fn shown<'a>(&self, instance: &'a Instance) -> Cow<'a, Instance> {
-        let held = if self.overrides.is_empty() { None } else { self.overrides.get(&instance.key()) };
-        held.map_or(Cow::Borrowed(instance), |held| Cow::Owned(held.value.laid_over(instance)))
+        let shown = self.override_of(instance).map_or(Cow::Borrowed(instance), |it| Cow::Owned(it.laid_over(instance)));
+        match self.is_drained(instance) {
+            true => Cow::Owned(Instance { enabled: false, drained: true, ..shown.into_owned() }),
+            false => shown,
+        }
     }
 }
 
@@ -151,7 +161,7 @@ impl Family for Services {
 
     type Item = Instance;
     type State = Service;
-    type Memo = ();
+    type Memo = BTreeMap<Address, DrainOrder>;
     type Chore = Chore;
 
     fn is_listed(subject: &Subject<Self>) -> bool {
@@ -159,7 +169,7 @@ impl Family for Services {
     }
 
     fn is_blank(service: &Service) -> bool {
-        service.settings.is_none() && service.overrides.is_empty()
+        service.settings.is_none() && service.overrides.is_empty() && service.drains.is_none()
     }
 
     fn changed(&self, edit: &mut Edit<'_, Self>, addresses: &[Address]) {
@@ -175,12 +185,14 @@ impl Family for Services {
         if !service.overrides.is_empty() {
             addresses.iter().for_each(|address| self.track_overrides(edit, address, now));
         }
+        addresses.iter().for_each(|address| edit.follow_drain(address));
         edit.review_at(self.removal(edit));
     }
 
     fn review(&self, edit: &mut Edit<'_, Self>, chores: &mut Vec<Chore>) {
         edit.expire_leases();
         edit.drop_unread_views();
+        edit.forget_old_drains();
         // The edits above take effect only after this review, and the countdowns have to start from them.
         if edit.has_changed() {
             return edit.review_at(edit.now().tick);
@@ -194,6 +206,14 @@ impl Family for Services {
             let key = ServiceKey::of(subject.name());
             pattern.matches(key.namespace(), key.group(), key.name())
         });
+    }
+
+    fn memo(service: &Service) -> Option<Self::Memo> {
+        service.drains.as_ref().map(|drains| drains.persistent.clone()).filter(|orders| !orders.is_empty())
+    }
+
+    fn recall(&self, edit: &mut Edit<'_, Self>, orders: Self::Memo) {
+        orders.into_iter().for_each(|(address, order)| edit.mark_persistent(&address, order));
     }
 
     fn limit_doubt(&self, latest: Tick) -> Tick {

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
 use compact_str::CompactString;
 use foldhash::quality::FixedState;
 
-use super::{Instance, InstanceKey, Kind, Service, ServiceKey, Services};
+use super::{Instance, InstanceKey, Kind, Poll, Service, ServiceKey, Services};
 use crate::delivery::Revision;
 use crate::{ClientKind, Edit, Now, Record, Registry, Subject, Tick};
 
@@ -119,6 +120,21 @@ impl Registry<Services> {
         now: Now,
     ) -> Result<View, TooSoon> {
         self.edit(service.full(), now, |edit| edit.view(service, filter, dialect))
+    }
+
+    /// As [`Registry::view`], for a reader who may go on using the list and will not be told of changes.
+    pub fn poll(
+        &self,
+        service: &ServiceKey,
+        filter: Filter<'_>,
+        dialect: &'static Dialect,
+        from: IpAddr,
+        now: Now,
+    ) -> Result<View, TooSoon> {
+        self.edit(service.full(), now, |edit| {
+            edit.state_mut().last_poll = Some(Poll { at: now.tick, from });
+            edit.view(service, filter, dialect)
+        })
     }
 }
 

@@ -1,18 +1,14 @@
 use http::Method;
 use rollcall_api::cluster::{MemberStatus, Rebalanced, Status};
-use serde::Serialize;
 
-use super::{Report, table};
-use crate::client::{Client, ClientError};
+use super::Outcome;
+use super::report::table;
+use crate::client::Client;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct ClusterCommand {
     #[command(subcommand)]
     verb: Verb,
-
-    /// Print the server's answer as JSON
-    #[arg(long, global = true)]
-    json: bool,
 
     #[command(flatten)]
     client: Client,
@@ -43,7 +39,7 @@ enum Verb {
 }
 
 impl ClusterCommand {
-    pub(crate) async fn run(self) -> Result<Report, ClientError> {
+    pub(crate) async fn run(self) -> Outcome {
         let client = &self.client;
         let status: Status = match &self.verb {
             Verb::Status => client.call(Method::GET, "/cluster", &[]).await?,
@@ -54,7 +50,7 @@ impl ClusterCommand {
                 let outcome: Rebalanced = client.call(Method::POST, "/cluster/rebalance", &[]).await?;
                 let missed = outcome.unreachable.iter().map(|address| format!("\n{address} could not be reached."));
                 let words = format!("Moved {} connections.{}", outcome.moved, missed.collect::<String>());
-                return Ok(self.report(&outcome, words, outcome.unreachable.is_empty()));
+                return Ok(client.report(&outcome, || words, outcome.unreachable.is_empty()));
             }
         };
         let is_well = status.writable && status.members.iter().all(|member| member.reachable && member.fault.is_none());
@@ -65,23 +61,18 @@ impl ClusterCommand {
         } else {
             "\n\nThis node reaches no leader with a majority, so durable writes fail."
         };
-        Ok(self.report(&status, table(&rows) + verdict, is_well || !matches!(self.verb, Verb::Status)))
-    }
-
-    fn report(&self, answer: &impl Serialize, words: String, is_good: bool) -> Report {
-        Report { text: if self.json { serde_json::json!(answer).to_string() } else { words }, is_good }
+        Ok(client.report(&status, || table(&rows) + verdict, is_well || !matches!(self.verb, Verb::Status)))
     }
 }
 
 fn row(member: &MemberStatus) -> [String; 7] {
-    let or_dash = |cell: Option<String>| cell.filter(|cell| !cell.is_empty()).unwrap_or_else(|| "-".into());
     [
-        or_dash(Some(member.address.clone())),
+        member.address.clone(),
         member.id.clone(),
         member.role.clone(),
         member.fault.clone().unwrap_or_else(|| if member.reachable { "up" } else { "unreachable" }.into()),
-        or_dash(member.connections.map(|count| count.to_string())),
-        or_dash(member.applied.map(|index| index.to_string())),
-        or_dash(member.version.clone()),
+        member.connections.map(|count| count.to_string()).unwrap_or_default(),
+        member.applied.map(|index| index.to_string()).unwrap_or_default(),
+        member.version.clone().unwrap_or_default(),
     ]
 }

@@ -1,41 +1,99 @@
 //! The commands that talk to a running server.
 
-pub(crate) mod cluster;
+mod accounts;
+mod cluster;
+mod config;
+mod drain;
+mod history;
+mod listings;
+mod naming;
+mod register;
+mod report;
+mod watch;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
+use self::report::{Report, notice, print};
 use crate::client::ClientError;
 
-/// What a command has to say, and whether all is well.
-pub(crate) struct Report {
-    pub(crate) text: String,
-    pub(crate) is_good: bool,
+type Outcome = Result<Report, ClientError>;
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum ClientCommand {
+    /// List services
+    Services(listings::Services),
+    /// List a service's instances, with their state and their owners
+    Instances(listings::Instances),
+    /// List a service's subscribers, and who is behind
+    Subscribers(listings::Subscribers),
+    /// List NSQ topics
+    Topics(listings::Topics),
+    /// List the clients of every node
+    Clients(listings::Clients),
+    /// Tell what happened to a service, an instance or a topic, and why
+    Why(history::Why),
+    /// List what operators did
+    Audit(history::Audit),
+    /// Print a service or a topic, and then each change
+    Watch(watch::Watch),
+    /// Keep an address registered, while a program runs or until this is stopped
+    Register(register::Register),
+    /// Take an instance out, and wait until no consumer holds it. Exits with 3, naming them, if some still do
+    Drain(drain::Drain),
+    /// List a drained instance again
+    Undrain(drain::Undrain),
+    /// End a client, live or provisional, with all that it holds
+    Evict(drain::Evict),
+    /// Read and publish configs
+    Config(config::ConfigCommand),
+    /// Manage users
+    User(accounts::UserCommand),
+    /// Manage what roles allow
+    Role(accounts::RoleCommand),
+    /// Manage API tokens
+    Token(accounts::TokenCommand),
+    /// Look at a cluster, or change its members
+    Cluster(cluster::ClusterCommand),
 }
 
-/// Exits with 0 if all is well, 1 if the command failed, and 3 if it ran and found something amiss.
-pub(crate) fn run(command: impl Future<Output = Result<Report, ClientError>>) -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string());
-    match runtime.and_then(|runtime| runtime.block_on(command).map_err(|error| error.to_string())) {
-        Ok(Report { text, is_good }) => {
-            // Whoever closes the pipe has read enough.
-            let _ = writeln!(io::stdout(), "{text}");
-            ExitCode::from(if is_good { 0 } else { 3 })
-        }
-        Err(message) => {
-            eprintln!("error: {message}");
-            ExitCode::FAILURE
+impl ClientCommand {
+    /// Exits with 0 if all is well, 3 if it ran and found something amiss, and otherwise with the error's code.
+    pub(crate) fn run(self) -> ExitCode {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| ClientError::Local("start".into(), error));
+        let reported = runtime.and_then(|runtime| runtime.block_on(self.perform())).and_then(|report| {
+            let ending = if report.text.is_empty() { "" } else { "\n" };
+            print(&(report.text + ending)).map(|_| report.is_good)
+        });
+        ExitCode::from(match reported {
+            Ok(true) => 0,
+            Ok(false) => 3,
+            Err(error) => {
+                notice(format_args!("error: {error}"));
+                error.exit_code()
+            }
+        })
+    }
+
+    async fn perform(self) -> Outcome {
+        match self {
+            Self::Services(command) => command.run().await,
+            Self::Instances(command) => command.run().await,
+            Self::Subscribers(command) => command.run().await,
+            Self::Topics(command) => command.run().await,
+            Self::Clients(command) => command.run().await,
+            Self::Why(command) => command.run().await,
+            Self::Audit(command) => command.run().await,
+            Self::Watch(command) => command.run().await,
+            Self::Register(command) => command.run().await,
+            Self::Drain(command) => command.run().await,
+            Self::Undrain(command) => command.run().await,
+            Self::Evict(command) => command.run().await,
+            Self::Config(command) => command.run().await,
+            Self::User(command) => command.run().await,
+            Self::Role(command) => command.run().await,
+            Self::Token(command) => command.run().await,
+            Self::Cluster(command) => command.run().await,
         }
     }
-}
-
-/// Lines up the cells of each column.
-fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

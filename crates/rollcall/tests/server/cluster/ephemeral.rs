@@ -103,13 +103,13 @@ async fn any_node_tells_which_subscribers_hold_which_version_and_what_each_journ
     prompt.told("orders", &[1]).await;
     deaf.told("orders", &[1]).await;
     let current = async || {
-        let reply = cluster[0].api().ask("GET", "/cluster/subscribers", &[("service", "orders")]).await.ok().json();
+        let reply = cluster[0].api().ask("GET", "/subscribers", &[("service", "orders")]).await.ok().json();
         Vec::from_iter(reply["items"].as_array().unwrap().iter().map(|it| it["holds_version"] == it["newest_version"]))
     };
-    eventually(current, |current| *current == [true, false]).await;
+    eventually(current, |current| *current == [false, true]).await;
 
     let journal = cluster[0].await_journal("orders", "registered").await;
     let registered =
-        journal["items"].as_array().unwrap().iter().filter(|entry| entry["event"] == "127.0.0.1:1 registered");
+        journal["items"].as_array().unwrap().iter().filter(|entry| entry["what"] == "127.0.0.1:1 registered");
     assert_eq!(Vec::from_iter(registered.map(|entry| &entry["node"])), [&json!(cluster.subnet.at(1, 7848))]);
 }

@@ -174,7 +174,7 @@ impl Server {
 
     /// What every member's journal says of a service.
     async fn await_journal(&self, service: &str, words: &str) -> Value {
-        let journal = async || self.api().ask("GET", "/cluster/journal", &[("service", service)]).await.ok().json();
+        let journal = async || self.api().ask("GET", "/timeline", &[("service", service)]).await.ok().json();
         eventually(journal, |journal| journal.to_string().contains(words)).await
     }
 }
