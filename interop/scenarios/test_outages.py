@@ -12,6 +12,8 @@ from harness.rollcall import Rollcall
 FLEET = {sdks.GO_2_3: 60, sdks.NODE: 50, sdks.GO_1: 40, sdks.JAVA_2_5: 30, sdks.JAVA_1_4: 20}
 FLEET_GRACE_SECONDS = 30
 FREEZE_SECONDS = 20
+# Health checks time out after 3 s, so those sent in this time are all still waiting.
+UNANSWERED_SECONDS = 2.8
 # The server's checkpoint is at most a second behind.
 CHECKPOINT_SECONDS = 2
 # For a removal that is due to reach a subscriber on a busy machine.
@@ -38,6 +40,19 @@ def freeze(server, meanwhile):
     server.process.thaw()
 
 
+def freeze_then_crash(server, meanwhile):
+    """A Go SDK whose health check and stream fail together may reconnect twice.
+
+    It registers on the first connection, and closes that one before it registers on the second.
+    """
+    time.sleep(CHECKPOINT_SECONDS)
+    server.process.freeze()
+    time.sleep(UNANSWERED_SECONDS)
+    server.process.kill()
+    meanwhile()
+    server.start()
+
+
 def ride_out(outage, server, grace_seconds, connect, survivors, feeds):
     """Two providers die during the outage. Each feed must lose them, and no survivor."""
     doomed = {}
@@ -61,10 +76,11 @@ def ride_out(outage, server, grace_seconds, connect, survivors, feeds):
     for feed, start in zip(feeds, settled, strict=True):
         feed.expect([*survivors, latecomer])
         for listed in feed.history[start:]:
-            assert listed[: len(survivors)] == survivors
+            missing = [survivor.port for survivor in survivors if survivor not in listed]
+            assert not missing, f"a list lacked the live providers on ports {missing}"
 
 
-@pytest.mark.parametrize("outage", [restart, crash, freeze])
+@pytest.mark.parametrize("outage", [restart, crash, freeze, freeze_then_crash])
 def test_subscribers_never_see_fewer_than_200_providers(site, connect, outage):
     server = Rollcall(site, f"--grace-period={FLEET_GRACE_SECONDS}s")
     providers = []
