@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -14,6 +15,9 @@ from harness.nsqd import Nsqd
 from harness.rollcall import Rollcall
 
 FIRST, SECOND = Instance(8001), Instance(8002)
+
+# The Java SDKs look at their token's age every 5 s, and renew it in the last tenth of its life.
+TOKEN_SECONDS = 60
 
 
 def use_naming_and_config(client):
@@ -29,19 +33,24 @@ def use_naming_and_config(client):
 
 
 @pytest.mark.parametrize("sdk", sdks.NACOS)
-def test_sdk_works_with_credentials_and_not_without(site, connect, sdk):
-    server = Rollcall(site, "--auth=always")
-    accounts = Accounts(server)
-    credentials = accounts.user("app", ":*:*", "rw")
+def test_sdk_works_with_credentials_past_its_first_token_and_not_without(site, connect, sdk):
+    server = Rollcall(site, "--auth=always", f"--token-lifetime={TOKEN_SECONDS}s")
+    credentials = Accounts(server).user("app", ":*:*", "rw")
     client = connect(sdk, server.nacos, **credentials)
     orders = use_naming_and_config(client)
     Client(client.agent, server.nacos, **credentials).register("orders", SECOND)
     orders.expect([FIRST, SECOND])
 
+    time.sleep(TOKEN_SECONDS + 1)
+    client.publish_config("orders.yaml", "version: 3")
+    client.deregister("orders", FIRST)
+    orders.expect([SECOND])
+
     # SDKs differ in whether they report a refusal, so the server is asked what came of it.
     with contextlib.suppress(AgentError):
         connect(sdk, server.nacos).register("intruder", FIRST)
-    assert "intruder" not in accounts.call("GET", "/v1/ns/service/list", pageNo=1, pageSize=9)
+    services = Accounts(server).call("GET", "/v1/ns/service/list", pageNo=1, pageSize=9)
+    assert "intruder" not in services
 
 
 @pytest.mark.parametrize("sdk", [sdks.JAVA_2_5, sdks.GO_2_3])
@@ -96,9 +105,17 @@ def self_signed(site):
     return directory / "cert.pem", directory / "key.pem"
 
 
-@pytest.mark.parametrize("sdk", [sdks.JAVA_2_5, sdks.JAVA_3_2])
+@pytest.mark.parametrize("sdk", [sdks.JAVA_1_4, sdks.JAVA_2_5, sdks.JAVA_3_2])
 def test_java_works_over_tls_with_trust_all_off(site, connect, sdk):
     cert, key = self_signed(site)
     server = TlsRollcall(site, "--auth=always", f"--tls-cert={cert}", f"--tls-key={key}")
     credentials = server.admin_credentials()
     use_naming_and_config(connect(sdk, server.nacos, trusted_ca=str(cert), **credentials))
+
+
+def test_java_with_trust_all_off_refuses_an_unknown_certificate(site, connect):
+    (cert, key), (unrelated, _) = self_signed(site), self_signed(site)
+    server = TlsRollcall(site, f"--tls-cert={cert}", f"--tls-key={key}")
+    client = connect(sdks.JAVA_2_5, server.nacos, trusted_ca=str(unrelated))
+    with pytest.raises(AgentError, match="does not report the server as up"):
+        client.register("orders", FIRST)

@@ -10,7 +10,6 @@ serve({
       lookupdHTTPAddresses: client.server,
       lookupdPollInterval: 1,
       maxInFlight: 100,
-      ...(client.password && { authSecret: client.password }),
     });
     reader.on("error", console.error);
     reader.on("message", (message) => {

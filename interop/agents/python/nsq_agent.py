@@ -18,7 +18,6 @@ async def consume(request: Request) -> None:
         lookupd_http_addresses=[request.client.server],
         lookupd_poll_interval=1,
         max_in_flight=100,
-        auth_secret=request.client.password or None,
     )
 
 
