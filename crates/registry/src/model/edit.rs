@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::client::Holdings;
 use super::{
-    Address, Client, ClientError, ClientKind, Family, Item, MAX_RECORDS_PER_PUBLICATION, MAX_SUBJECTS_PER_CLIENT,
-    Profile, Record, Registry, Standing, Subject,
+    Address, Client, ClientError, ClientKind, Ending, Family, Item, MAX_RECORDS_PER_PUBLICATION,
+    MAX_SUBJECTS_PER_CLIENT, Profile, Record, Registry, Standing, Subject,
 };
 use crate::delivery::{Subscription, SubscriptionId};
 use crate::journal::{Actor, Cause, Event};
@@ -143,9 +143,14 @@ impl<'a, F: Family> Edit<'a, F> {
     /// Removes the client's entry under this subject, if it has one.
     pub fn withdraw(&mut self, client: &Client, cause: Cause) -> bool {
         let mut holdings = client.holdings();
-        let addresses = holdings.published.remove(&self.subject.name);
+        let (addresses, registry) = (holdings.published.remove(&self.subject.name), self.registry);
+        let says_goodbye = matches!(cause, Cause::Deregistered | Cause::ClientEnded(Ending::Closed));
         for address in addresses.iter().flatten().rev() {
             self.remove_where(address, Some(cause), |record| record.is_owned_by(client.profile()));
+            // It would show again otherwise: the same provider's record from a node that was lost only later.
+            if says_goodbye {
+                self.remove_where(address, None, |record| record.is_provisional() && !registry.wrote(record));
+            }
         }
         self.retire_if_idle(client, &mut holdings);
         addresses.is_some()

@@ -46,7 +46,6 @@ impl<F: Family> Registry<F> {
                         edit.limit(place, since + self.grace_for(record));
                     }
                 }
-                edit.remove_superseded(&address, |record| !self.wrote(record));
                 edit.keep_private();
             });
         }
@@ -92,6 +91,8 @@ impl<F: Family> Merge<'_, F> {
     }
 
     fn reconcile(&self, edit: &mut Edit<'_, F>, address: &Address, mut theirs: Vec<Record<F::Item>>) {
+        let is_given_up = |record: &&Record<F::Item>| record.dot.run == self.report.run && record.is_provisional();
+        let given_up: SmallVec<[Dot; 1]> = theirs.iter().filter(is_given_up).map(|record| record.dot).collect();
         let mut ended = SmallVec::<[Record<F::Item>; 1]>::new();
         for place in edit.places_of(address) {
             let held = &edit.records()[place];
@@ -103,10 +104,9 @@ impl<F: Family> Merge<'_, F> {
         }
         let written_here =
             |edit: &Edit<'_, F>| edit.records_at(address).iter().filter(|it| self.registry.wrote(it)).count();
-        let (own_before, mut any_new_life) = (written_here(edit), false);
+        let own_before = written_here(edit);
         for mut record in theirs.into_iter().filter(|record| self.is_new(record)) {
             record.standing = self.standing_here(&record, edit.now().tick);
-            any_new_life |= !record.is_provisional();
             ended.iter().for_each(|before| self.registry.family().succeeded(edit, before, &record));
             let twin = ended.iter().position(|before| before.item == record.item);
             edit.adopt(record, twin.map(|twin| ended.swap_remove(twin).dot));
@@ -115,10 +115,17 @@ impl<F: Family> Merge<'_, F> {
             edit.disown(&record);
             edit.remove_where(address, None, |held| held.dot == record.dot);
         }
-        // Two nodes that stop together must not each give up their own record for the other's.
-        edit.remove_superseded(address, |record| any_new_life || !self.registry.wrote(record));
+        // Which of several records is shown depends on which are live.
+        if edit.records_at(address).len() > 1 && !edit.effects.addresses.is_empty() {
+            edit.view_changed();
+        }
         if written_here(edit) == own_before {
             edit.keep_private();
+        }
+        // The client is here now, and has left its old connection for certain. A record that is provisional only for
+        // want of contact is not ended like this: two nodes could do it to each other, and leave nothing.
+        if edit.records_at(address).iter().any(|held| is_connected(held) && self.registry.wrote(held)) {
+            edit.remove_where(address, None, |held| given_up.contains(&held.dot));
         }
     }
 
@@ -172,15 +179,6 @@ impl<F: Family> Edit<'_, F> {
         }
         if let Standing::Provisional { until } = standing {
             self.track_provisional(address, until);
-        }
-    }
-
-    /// A connection's provisional record ends when its address is registered anew, as it does on one node.
-    fn remove_superseded(&mut self, address: &Address, may_go: impl Fn(&Record<F::Item>) -> bool) {
-        if self.records_at(address).iter().any(|record| !record.is_provisional()) {
-            let is_spare =
-                |record: &Record<F::Item>| record.is_provisional() && record.owner.kind == ClientKind::Connection;
-            self.remove_where(address, None, |record| is_spare(record) && may_go(record));
         }
     }
 }

@@ -119,7 +119,9 @@ impl<F: Family> Edit<'_, F> {
         let until = until.min(client.holdings().expected_back.unwrap_or(Tick::NEVER));
         let addresses = client.holdings().published.remove(&self.subject.name);
         for address in addresses.into_iter().flatten() {
-            let rival = |other: &Record<F::Item>| !other.is_provisional() && !other.is_owned_by(owner);
+            let rival = |other: &Record<F::Item>| {
+                !other.is_provisional() && !other.is_owned_by(owner) && self.registry.wrote(other)
+            };
             let superseded = ending != Ending::ServerStopped && self.records_at(&address).iter().any(rival);
             if superseded {
                 self.remove_where(&address, Some(Cause::ClientEnded(ending)), |record| record.is_owned_by(owner));
@@ -137,6 +139,8 @@ impl<F: Family> Edit<'_, F> {
 
     pub(super) fn track_provisional(&mut self, address: Address, until: Tick) {
         self.registry.provisional.add(&address, &self.subject.name, until);
+        // Which of several records is shown depends on which are live.
+        self.effects.view_changed |= self.records_at(&address).len() > 1;
         self.effects.addresses.push(address);
         self.review_at(until);
     }

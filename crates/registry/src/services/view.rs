@@ -193,7 +193,12 @@ impl Service {
         let once = records.chunk_by(|a, b| a.item.address == b.item.address).flat_map(|run| {
             let is_lease = |record: &&Record<Instance>| run.len() > 1 && record.owner.kind == ClientKind::Lease;
             let best = run.iter().filter(is_lease).min_by_key(|record| !record.item.healthy).map(|record| record.dot);
-            run.iter().filter(move |record| !is_lease(record) || Some(record.dot) == best)
+            // A client that has changed node before the old one was missed has a record from each.
+            let any_live = run.iter().any(|record| !record.is_provisional());
+            run.iter().filter(move |record| match is_lease(record) {
+                true => Some(record.dot) == best,
+                false => !(any_live && record.is_provisional()),
+            })
         });
         let shown = once.map(|record| Host { instance: self.shown(&record.item), kind: record.owner.kind.into() });
         let mut hosts: Vec<_> = shown.filter(|host| wanted(&host.instance)).collect();

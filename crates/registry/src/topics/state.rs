@@ -77,7 +77,9 @@ impl TopicState {
     pub(super) fn once<'a>(&'a self, records: &'a [Record<Offer>]) -> impl Iterator<Item = &'a Record<Offer>> {
         records.chunk_by(|a, b| a.item.address() == b.item.address()).flat_map(|run| {
             let is_marked = |record| self.is_withheld(record) || self.tombstoned_at_epoch_ms(record).is_some();
-            let best = run.iter().min_by_key(|record| (record.item.inactive, !is_marked(record), record.owner.origin));
+            let best = run.iter().min_by_key(|record| {
+                (record.item.inactive, !is_marked(record), record.is_provisional(), record.owner.origin)
+            });
             run.iter().filter(move |record| best.is_some_and(|best| best.owner.origin == record.owner.origin))
         })
     }

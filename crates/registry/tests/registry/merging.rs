@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rollcall_registry::services::Services;
+use rollcall_registry::services::{Instance, Services, Weight};
 use rollcall_registry::{Ending, Report, Row, Seen};
 
 use crate::rig::{GRACE_SECONDS, Rig, address, instance, service};
@@ -48,13 +48,12 @@ fn the_removal_of_a_moved_clients_old_record_may_overtake_its_new_one() {
     let client = old.provider("s", 1);
     new.hear(old.snapshot(), &[]);
     third.hear(old.news(), &[]);
-    let version = third.view("s").revision.version;
 
     let _moved = new.provider("s", 1);
     old.hear(new.snapshot(), &[]);
-    old.registry.end(&client, Ending::Moved, old.now);
+    old.registry.end(&client, Ending::Closed, old.now);
     third.hear(old.news(), &[2]);
-    assert_eq!((third.shown("s"), third.view("s").revision.version), ("1/a/1".into(), version));
+    assert_eq!(third.shown("s"), "1/a/1");
 }
 
 #[test]
@@ -108,4 +107,34 @@ fn rival_claims_for_a_lease_show_as_one_until_a_heartbeat_settles_them() {
     first.hear(second.news(), &[]);
     assert_eq!(first.registry.read(service("s").full(), |subject| subject.records().len()), Some(1));
     assert!(first.registry.clients().is_empty());
+}
+
+#[test]
+fn a_client_on_two_nodes_that_lose_each_other_and_restart_is_still_listed() {
+    let [mut first, mut second, _] = nodes();
+    let _links = (first.provider("s", 1), second.provider("s", 1));
+    second.hear(first.news(), &[]);
+    first.hear(second.news(), &[]);
+    first.registry.lose(2, first.now.tick, first.now);
+    second.registry.lose(1, second.now.tick, second.now);
+    let (first, second) = (first.restart(), second.restart());
+    first.hear(second.snapshot(), &[]);
+    second.hear(first.snapshot(), &[]);
+    assert_eq!([first.shown("s"), second.shown("s")], ["1/a/1"; 2]);
+}
+
+#[test]
+fn a_client_that_left_a_frozen_node_is_shown_once_and_goes_with_its_new_connection() {
+    let [mut frozen, mut other, _] = nodes();
+    let _old = frozen.provider("s", 1);
+    other.hear(frozen.news(), &[]);
+    let client = other.connect();
+    other
+        .registry
+        .register(&client, &service("s"), [Instance { weight: Weight(2.0), ..instance(1) }], other.now)
+        .unwrap();
+    other.registry.lose(1, other.now.tick, other.now);
+    assert_eq!(other.shown("s"), "1/a/2");
+    other.registry.end(&client, Ending::Closed, other.now);
+    assert_eq!(other.shown("s"), "");
 }

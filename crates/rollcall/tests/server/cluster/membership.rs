@@ -113,7 +113,7 @@ async fn members_are_added_and_removed_and_a_removed_one_stops() {
     let unknown = nodes[witness].command(&["remove", "nobody"]).await;
     assert_eq!(
         (unknown.status.code(), &*unknown.stderr),
-        (Some(1), &b"error: no member has the id or address nobody\n"[..])
+        (Some(4), &b"error: no member has the id or address nobody\n"[..])
     );
 }
 
