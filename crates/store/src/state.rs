@@ -123,6 +123,11 @@ impl State {
         self.progress.lock().position.clone()
     }
 
+    /// `None` while a change is under way, which for a snapshot may be long.
+    pub(crate) fn members_if_at_rest(&self) -> Option<StoredMembership> {
+        Some(self.progress.try_lock()?.position.last_membership.clone())
+    }
+
     pub(crate) fn apply(&self, entry: Entry) -> Result<Vec<Outcome>, StoreError> {
         let mut progress = self.progress.lock();
         let mut outcomes = Vec::new();

@@ -73,14 +73,15 @@ impl Member {
     }
 
     pub(super) fn update_card(&self) {
-        let (stored, lineage) = (self.engine.state.position().last_membership, self.lineage.borrow().clone());
-        let roster = Roster {
+        let (stored, lineage) = (self.engine.state.members_if_at_rest(), self.lineage.borrow().clone());
+        let roster = stored.map(|stored| Roster {
             edition: stored.log_id().map_or(0, |since| since.index + 1),
             addresses: stored.nodes().map(|(id, node)| (*id, node.addr.clone())).collect(),
             voters: stored.membership().get_joint_config().clone(),
-        };
+        });
         self.peers.edit_card(|card| {
-            (card.roster, card.cluster) = (roster, lineage.as_ref().map(|lineage| lineage.cluster));
+            card.roster = roster.unwrap_or_else(|| std::mem::take(&mut card.roster));
+            card.cluster = lineage.as_ref().map(|lineage| lineage.cluster);
             card.replaces = lineage.map(|lineage| lineage.replaces).unwrap_or_default();
         });
     }
