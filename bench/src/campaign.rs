@@ -77,6 +77,9 @@ impl<'a> Campaign<'a> {
 
     async fn start(&self, row: &Row) -> Result<Server> {
         token::forget();
+        if row.is_clustered() {
+            return Server::start(Launch::plan_cluster(self.product, self.path)?, self.cores).await;
+        }
         let mut launch = Launch::plan(self.product, self.path, self.options.java.as_deref())?;
         if !(self.options.with_token && self.product == Product::Rollcall) {
             return Server::start(launch, self.cores).await;

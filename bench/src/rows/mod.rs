@@ -1,5 +1,6 @@
 //! The rows of the table, with their targets. `bench/README.md` describes each load.
 
+mod cluster;
 mod config;
 mod footprint;
 mod nsq;
@@ -105,6 +106,8 @@ static ROWS: &[Row] = &[
         ("Config notice, time to the last", Millis, Times(1.0)),
         ("Config notice, CPU per change", Millis, Times(2.0)),
     ]),
+    row!("cluster-push", &[Product::RNacos], cluster::push(), [("Cluster push, p99", Millis, Times(200.0))]),
+    row!("cluster-register", &[Product::RNacos], cluster::register(), [("Cluster register, CPU", Micros, Times(4.0))]),
     Row { jvm: Jvm::Cold, ..row!("start-empty", NACOS, footprint::start(), [
         ("Idle, RSS", Mebibytes, Times(1.0)),
         ("Start", Millis, Under(0.1)),
@@ -120,6 +123,10 @@ static ROWS: &[Row] = &[
 impl Row {
     pub(crate) fn applies_to(&self, product: Product) -> bool {
         product == Product::Rollcall || self.peers.contains(&product)
+    }
+
+    pub(crate) fn is_clustered(&self) -> bool {
+        self.group() == "cluster"
     }
 
     fn group(&self) -> &'static str {

@@ -129,7 +129,13 @@ pub(super) async fn rest(trial: &Trial<'_>) -> Result<()> {
 
 /// Connects clients that subscribe to all the services, and waits out the push that follows a subscription.
 async fn subscribe(trial: &Trial<'_>, services: &[Rc<Watched>], count: usize) -> Result<Vec<Client>> {
-    let clients = Client::connect_many(trial, count).await?;
+    // In a cluster they are shared among the nodes that the providers are not on.
+    let (mut clients, away) = (Vec::new(), (trial.server.nodes() - 1).max(1));
+    for node in 1..=away {
+        trial.server.face(node);
+        clients.extend(Client::connect_many(trial, count / away).await?);
+    }
+    trial.server.face(0);
     gather(services.iter().flat_map(|watched| clients.iter().map(|client| client.subscribe(watched)))).await?;
     gather(services.iter().map(|watched| watched.converged())).await?;
     rest(trial).await?;

@@ -9,7 +9,7 @@ use crate::trial::{CALLERS, Runs, Trial, Window, gather};
 use crate::web;
 
 /// The operations of a provider, over either transport.
-trait Provider {
+pub(super) trait Provider {
     async fn send(&mut self, change: Change, service: &Service, instance: &Instance<'_>) -> Result<()>;
     async fn query(&mut self, service: &Service) -> Result<()>;
 }
@@ -83,7 +83,7 @@ pub(super) async fn heartbeat(trial: &Trial<'_>) -> Result<Runs> {
 }
 
 /// Each provider registers in a random one of 1,000 services and deregisters again.
-async fn churn(trial: &Trial<'_>, mut providers: Vec<impl Provider>) -> Result<Runs> {
+pub(super) async fn churn(trial: &Trial<'_>, mut providers: Vec<impl Provider>) -> Result<Runs> {
     let mut rng = trial.rng();
     let services: Vec<_> = (0..1_000).map(|_| Service::random(&mut rng)).collect();
     let callers = providers.iter_mut().map(|provider| {

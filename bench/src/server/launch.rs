@@ -66,7 +66,8 @@ impl Addresses {
 
 pub(crate) struct Launch {
     pub(super) product: Product,
-    pub(super) addresses: Addresses,
+    /// Of the one server, or of each node. A node's program has the same place as its addresses.
+    pub(super) nodes: Vec<Addresses>,
     /// The working directory, which takes all the server's files.
     pub(super) directory: TempDir,
     pub(super) programs: Vec<Program>,
@@ -88,7 +89,30 @@ impl Launch {
             Product::Nacos => vec![nacos(java.unwrap_or(Path::new("java")), path, addresses, directory.path())?],
             Product::Nsq => nsq(path, addresses),
         };
-        Ok(Self { product, addresses, directory, programs })
+        Ok(Self { product, nodes: vec![addresses], directory, programs })
+    }
+
+    /// Three nodes of Rollcall or r-nacos.
+    pub(crate) fn plan_cluster(product: Product, path: &Path) -> Result<Self> {
+        let nodes = (0..3).map(|_| Addresses::free(product)).collect::<Result<Vec<_>>>()?;
+        let peers = Vec::from_iter(nodes.iter().map(|node| node.http.ip().to_string())).join(",");
+        let program = |(number, node): (usize, &Addresses)| {
+            if product == Product::Rollcall {
+                let words = format!("--bind {} --data-dir data-{number} --peers {peers}", node.http.ip());
+                let environment = vec![("ROLLCALL_CLUSTER_SECRET", "the secret of this benchmark".into())];
+                return Program { environment, ..Program::new(path, &words) };
+            }
+            let mut program = rnacos(path, *node);
+            program.environment.extend([
+                ("RNACOS_DATA_DIR", format!("data-{number}")),
+                ("RNACOS_RAFT_NODE_ID", number.to_string()),
+                ("RNACOS_RAFT_NODE_ADDR", node.grpc.to_string()),
+            ]);
+            program.environment.extend((number > 1).then(|| ("RNACOS_RAFT_JOIN_ADDR", nodes[0].grpc.to_string())));
+            program
+        };
+        let programs = (1..).zip(&nodes).map(program).collect();
+        Ok(Self { product, nodes, directory: TempDir::with_prefix("rollcall-bench-")?, programs })
     }
 
     /// For Rollcall. An nsqd has no credentials, so a row with NSQ nodes needs their address trusted.

@@ -4,6 +4,7 @@ mod cores;
 mod launch;
 mod meter;
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::process::{Child, Command, Stdio};
@@ -28,6 +29,8 @@ pub(crate) struct Server {
     processes: Vec<Process>,
     launch: Launch,
     cores: Cores,
+    /// The node that new connections go to.
+    facing: Cell<usize>,
     /// From the latest spawn until the ports answered.
     pub startup: Duration,
 }
@@ -36,7 +39,7 @@ struct Process(Child);
 
 impl Server {
     pub(crate) async fn start(launch: Launch, cores: Cores) -> Result<Self> {
-        let mut server = Self { processes: Vec::new(), launch, cores, startup: Duration::ZERO };
+        let mut server = Self { processes: Vec::new(), launch, cores, facing: Cell::new(0), startup: Duration::ZERO };
         server.spawn().await?;
         Ok(server)
     }
@@ -61,7 +64,16 @@ impl Server {
     }
 
     pub(crate) fn addresses(&self) -> Addresses {
-        self.launch.addresses
+        self.launch.nodes[self.facing.get()]
+    }
+
+    /// Sends the connections that are made from now on to that node, counted round and round from 0.
+    pub(crate) fn face(&self, node: usize) {
+        self.facing.set(node % self.launch.nodes.len());
+    }
+
+    pub(crate) fn nodes(&self) -> usize {
+        self.launch.nodes.len()
     }
 
     pub(crate) fn meter(&self) -> Meter {
@@ -87,10 +99,10 @@ impl Server {
     }
 
     async fn spawn(&mut self) -> Result<()> {
-        let directory = self.launch.directory.path();
-        let output = File::create(directory.join(OUTPUT_FILE))?;
+        let output = File::create(self.launch.directory.path().join(OUTPUT_FILE))?;
         let began = Instant::now();
-        for program in &self.launch.programs {
+        for place in 0..self.launch.programs.len() {
+            let (program, directory) = (&self.launch.programs[place], self.launch.directory.path());
             let child = Command::new("taskset")
                 .args(["--cpu-list", &self.cores.server.to_string()])
                 .arg(&program.path)
@@ -103,7 +115,20 @@ impl Server {
                 .spawn()
                 .map_err(|error| Failure::Start(format!("taskset: {error}")))?;
             self.processes.push(Process(child));
+            // r-nacos joins only a node that is up.
+            if self.nodes() > 1 || self.processes.len() == self.launch.programs.len() {
+                self.face(place);
+                self.await_answers(began).await?;
+            }
         }
+        self.face(0);
+        self.startup = began.elapsed();
+        let pids: Vec<_> = self.processes.iter().map(|process| process.pid().to_string()).collect();
+        eprintln!("  pid {}", pids.join(","));
+        Ok(())
+    }
+
+    async fn await_answers(&mut self, began: Instant) -> Result<()> {
         while let Err(refusal) = within(PATIENCE, "a probe", self.probe()).await {
             self.check_running()?;
             if began.elapsed() > LONGEST_START {
@@ -113,18 +138,15 @@ impl Server {
             // runs yet, and the runtime's own timer would round the pause up to a millisecond or two.
             std::thread::sleep(began.elapsed() / 100);
         }
-        self.startup = began.elapsed();
-        let pids: Vec<_> = self.processes.iter().map(|process| process.pid().to_string()).collect();
-        eprintln!("  pid {}", pids.join(","));
         Ok(())
     }
 
     async fn probe(&self) -> Result<()> {
         let addresses = self.addresses();
         let path = match self.product() {
-            Product::Rollcall | Product::Nacos => "/nacos/v1/console/health/readiness",
-            // Its readiness route waits for an election, which naming does not need.
-            Product::RNacos => "/nacos/v1/ns/operator/metrics",
+            // Its readiness route waits for an election, which naming on one node does not need.
+            Product::RNacos if self.nodes() == 1 => "/nacos/v1/ns/operator/metrics",
+            Product::Rollcall | Product::RNacos | Product::Nacos => "/nacos/v1/console/health/readiness",
             Product::Nsq => {
                 web::connect(addresses.lookup_tcp).await?;
                 answers(addresses.lookup_http, "/ping").await?;
