@@ -1,23 +1,23 @@
 //! Consumers that write down every list that they hold, and change node now and then.
 
-use std::future::poll_fn;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::Waker;
 use std::time::Duration;
 
 use rollcall_node::naming::Wanted;
 use rollcall_registry::Ending;
 use rollcall_registry::delivery::{Outbox, RetryPolicy, Subscription};
 use rollcall_registry::services::{Dialect, Host};
-use tokio::time::timeout;
+use tokio::time::sleep;
 
-use crate::history::Sight;
+use crate::history::{Millis, Sight};
 use crate::machine::Server;
 use crate::providers::profile;
 use crate::world::{TOPIC, World, caller, pause, service, topic};
 
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+const NOTE_EVERY: Millis = 250;
 
 static PORTS: Dialect = Dialect(|_, hosts: &[Host<'_>]| {
     hosts
@@ -80,19 +80,22 @@ impl Consumer {
             return;
         };
         outbox.repeat_at(subscribed.id, connected);
-        let mut held = None;
+        let (mut held, mut looked) = (None, world.now.get());
         while stays() {
             let render =
                 |subscription: &Subscription, (): &mut (), _| naming.render(&caller, &service, subscription, &PORTS);
-            let next =
-                poll_fn(|context| outbox.next(node.now(), context.waker(), render).map_or(Poll::Pending, Poll::Ready));
-            let stamp = timeout(LOOK_EVERY, next).await.ok().map(|(push, view)| {
+            // Subscribers are woken in the order of a hash table, which no seed decides, so this one looks by itself.
+            let stamp = outbox.next(node.now(), Waker::noop(), render).map(|(push, view)| {
                 outbox.written(push, node.now());
                 outbox.answered(push, true, node.now());
                 held = Some(view.hosts.as_chunks().0.iter().map(|&port| u16::from_be_bytes(port)).collect());
                 view.stamp
             });
-            held.clone().into_iter().for_each(|ports| self.note(world, ports, stamp));
+            if stamp.is_some() || world.now.get() >= looked + NOTE_EVERY {
+                looked = world.now.get();
+                held.clone().into_iter().for_each(|ports| self.note(world, ports, stamp));
+            }
+            sleep(LOOK_EVERY).await;
         }
         naming.disconnect(&client, connected, Ending::Closed);
     }

@@ -18,7 +18,6 @@ use rollcall_store::{LEVEL, Store};
 use tempfile::TempDir;
 use tokio::sync::mpsc;
 use tracing::level_filters::LevelFilter;
-use turmoil::net::TcpListener;
 
 use crate::disk::SimulatedDisk;
 use crate::wire::SimulatedWire;
@@ -88,7 +87,7 @@ impl Machine {
     /// What `rollcall serve` does, less the fronts.
     pub(crate) async fn run(&self, world: &World) -> turmoil::Result {
         let address = |machine: &Self| format!("{}:{PORT}", machine.name);
-        let wire = Box::new(SimulatedWire(TcpListener::bind(("0.0.0.0", PORT)).await?));
+        let wire = Box::new(SimulatedWire::listen(PORT).await?);
         let network =
             Network { wire, address: address(self), seeds: world.machines.iter().map(address).collect(), level: LEVEL };
         let (disk, skew) = (self.disk.borrow().clone(), Arc::clone(&self.skew));

@@ -68,11 +68,14 @@ fn judge(seed: u64, history: &History) -> bool {
     verdict.inspect_err(|broken| println!("seed {seed}: {broken} (simulation/run --replay {seed})")).is_ok()
 }
 
-fn run_here(&Options { first, seeds, .. }: &Options) -> bool {
+fn run_here(&Options { first, seeds, stop_at_first, .. }: &Options) -> bool {
     let mut passed = true;
     for seed in first..first + seeds {
         let history = faults::run(seed);
         passed &= judge(seed, &history);
+        if !passed && stop_at_first {
+            break;
+        }
         if seed == first && history.to_string() != faults::run(seed).to_string() {
             println!("seed {seed}: a second run went differently");
             passed = false;
@@ -86,6 +89,7 @@ fn run_in_processes(&Options { first, seeds, stop_at_first, .. }: &Options) -> b
     let run_block = |first: u64| {
         let count = SEEDS_PER_PROCESS.min(end - first);
         let arguments = ["--in-this-process".into(), format!("--first={first}"), format!("--seeds={count}")];
+        let arguments = arguments.into_iter().chain(stop_at_first.then(|| "--stop-at-first".to_owned()));
         let status = std::env::current_exe().and_then(|program| Command::new(program).args(arguments).status());
         status.inspect_err(|error| println!("cannot start a process: {error}")).is_ok_and(|status| status.success())
     };
