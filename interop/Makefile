@@ -21,7 +21,7 @@ JAVA_CLASSES := $(foreach agent,sdk spring dubbo,$(OUT)/java/classes/$(agent)/.d
 
 all: $(VENV) $(OUT)/python-1/.done $(NODE_MODULES) $(JAVA_CLASSES) $(DEBIAN) $(OUT)/prometheus/.done \
 	$(JAVA_SDKS:%=$(OUT)/java/lib/java-%/.done) \
-	$(addprefix $(OUT)/bin/,go-1.1.6 go-2.1.0 go-2.3.5 go-nsq nsqd)
+	$(addprefix $(OUT)/bin/,go-1.1.6 go-2.1.0 go-2.3.5 go-nsq nsqd linearizable) /usr/share/doc/libfaketime
 
 # Compiling Java is its lint.
 linters: $(VENV) $(NODE_MODULES) $(JAVA_CLASSES) /usr/bin/shellcheck
@@ -40,6 +40,9 @@ $(OUT)/prometheus/.done: | $(DEBIAN)
 	rm -rf $(@D) && mkdir -p $(@D) && $(SUDO) apt-get -qq update
 	cd $(@D) && apt-get -qq -o APT::Sandbox::User=root download prometheus && dpkg-deb --extract prometheus_*.deb .
 	touch $@
+
+/usr/share/doc/libfaketime:
+	$(call apt_install,libfaketime)
 
 /usr/bin/shellcheck:
 	$(call apt_install,shellcheck)
@@ -73,6 +76,9 @@ $(OUT)/bin/go-2.3.5: $(GO_SOURCES)
 
 $(OUT)/bin/go-nsq: $(GO_SOURCES)
 	$(GO_BUILD) -o $@ ./nsqconsumer
+
+$(OUT)/bin/linearizable: $(GO_SOURCES)
+	$(GO_BUILD) -o $@ ./linearizable
 
 $(OUT)/bin/nsqd: agents/go/go.mod
 	$(GO_BUILD) -o $@ github.com/nsqio/nsq/apps/nsqd

@@ -67,7 +67,7 @@ class Site(contextlib.ExitStack):
         super().__init__()
         self._root = root
         self._serial = itertools.count(1)
-        self.ip = self._claim_loopback_address()
+        self.ip = self.claim_address()
         # Below the ports that the kernel hands out, so that none is taken during a restart.
         self._ports = iter(range(12000, 12000 + GRPC_OFFSET))
 
@@ -91,7 +91,7 @@ class Site(contextlib.ExitStack):
         self.callback(process.kill)
         return process
 
-    def _claim_loopback_address(self) -> str:
+    def claim_address(self) -> str:
         """An address of its own keeps a scenario apart from others, in this run or another."""
         claim = self.enter_context(socket.socket(socket.AF_UNIX))
         for _ in range(100):

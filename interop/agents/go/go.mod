@@ -3,6 +3,7 @@ module interop
 go 1.24
 
 require (
+	github.com/anishathalye/porcupine v1.3.1
 	github.com/nacos-group/nacos-sdk-go v1.1.6
 	github.com/nacos-group/nacos-sdk-go/v2 v2.3.5
 	github.com/nsqio/go-nsq v1.1.0

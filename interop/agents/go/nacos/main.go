@@ -2,7 +2,12 @@
 // (sdk_1, sdk_2_1, or none for the newest) picks the file that supplies the types.
 package main
 
-import "interop/protocol"
+import (
+	"net/netip"
+	"strings"
+
+	"interop/protocol"
+)
 
 var (
 	naming = protocol.Services[namingClient]{Connect: func(c protocol.Client) (namingClient, error) {
@@ -28,8 +33,13 @@ func main() {
 }
 
 func settings(c protocol.Client) clientParam {
+	var servers []serverConfig
+	for text := range strings.SplitSeq(c.Server, ",") {
+		server := netip.MustParseAddrPort(text)
+		servers = append(servers, serverConfig{IpAddr: server.Addr().String(), Port: uint64(server.Port())})
+	}
 	return clientParam{
-		ServerConfigs: []serverConfig{{IpAddr: c.Server.Addr().String(), Port: uint64(c.Server.Port())}},
+		ServerConfigs: servers,
 		ClientConfig: &clientConfig{
 			Username: c.Username, Password: c.Password, TimeoutMs: 10_000,
 			CacheDir: c.CacheDir(), LogDir: ".", NotLoadCacheAtStart: true, UpdateCacheWhenEmpty: true,

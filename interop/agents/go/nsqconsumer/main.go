@@ -26,5 +26,5 @@ func consume(r protocol.Request) (any, error) {
 		protocol.Emit(r.Feed, string(message.Body))
 		return nil
 	}))
-	return nil, consumer.ConnectToNSQLookupd(r.Client.Server.String())
+	return nil, consumer.ConnectToNSQLookupd(r.Client.Server)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net/netip"
 	"os"
 	"sync"
 )
@@ -18,7 +17,7 @@ const Group = "DEFAULT_GROUP"
 // Client is the settings of one SDK client.
 type Client struct {
 	ID       int
-	Server   netip.AddrPort
+	Server   string // host:port, or several with commas between them
 	Username string
 	Password string
 }
