@@ -113,6 +113,7 @@ impl ConfigCentre {
                     done.extend(draft.apply(edit, &signature)?.map(|words| (key, words)));
                     transaction = draft.write(transaction);
                 }
+                tokio::task::consume_budget().await;
             }
             if done.is_empty() || self.node.store().commit(transaction).await? != Outcome::Conflict {
                 done.into_iter().for_each(|(key, words)| self.record(key, author.actor(), words));

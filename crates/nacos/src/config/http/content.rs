@@ -3,7 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, EXPIRES, LAST_MODIFIED, PRAGMA};
+use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, LAST_MODIFIED, PRAGMA};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use rollcall_config::{Audience, Encoding, Format, Reader, Served};
 use rollcall_net::Response;
@@ -11,7 +11,7 @@ use rollcall_net::Response;
 use crate::config::{self, NOT_THERE, publication, query_response};
 use crate::http::{Api, Call, Outcome, json_pieces, result_object};
 use crate::json;
-use crate::refusal::Code;
+use crate::refusal::{Code, Refusal};
 
 const CONFIG_TYPE: HeaderName = HeaderName::from_static("config-type");
 const CONTENT_MD5: HeaderName = HeaderName::from_static("content-md5");
@@ -20,9 +20,7 @@ const IS_BETA: HeaderName = HeaderName::from_static("isbeta");
 const TAG: HeaderName = HeaderName::from_static("tag");
 
 pub(super) async fn read(call: &Call<'_>) -> Outcome {
-    let (key, ip) = (call.config_key()?, call.client_ip());
-    let reader = Reader { ip: &ip, tag: call.client_tag() };
-    let Some(served) = config::read(&call.nacos.configs, &call.caller, &key, reader, call.text("tag")).await? else {
+    let Some(served) = find(call).await? else {
         let status = if call.api == Api::V3 { StatusCode::OK } else { StatusCode::NOT_FOUND };
         return Err(Code::NOT_FOUND.with_status(status).because(NOT_THERE));
     };
@@ -44,6 +42,18 @@ pub(super) async fn read(call: &Call<'_>) -> Outcome {
             Ok(response)
         }
         Api::V3 => json_pieces(result_object().end_with("data", query_response(&served))),
+    }
+}
+
+async fn find(call: &Call<'_>) -> Result<Option<Served>, Refusal> {
+    let (centre, key, tag) = (&call.nacos.configs, call.config_key()?, call.text("tag"));
+    // Most configs have no variant, and then it does not matter who reads.
+    match centre.read_fresh(&call.caller, &key, Reader::default()).await.ok().flatten() {
+        Some(main) if main.config.versions.len() == 1 && tag.is_empty() => Ok(Some(main)),
+        _ => {
+            config::read(centre, &call.caller, &key, Reader { ip: &call.client_ip(), tag: call.client_tag() }, tag)
+                .await
+        }
     }
 }
 
@@ -84,7 +94,6 @@ fn headers(served: &Served) -> HeaderMap {
 pub(super) fn forbid_caching(headers: &mut HeaderMap) {
     headers.insert(CACHE_CONTROL, const { HeaderValue::from_static("no-cache,no-store") });
     headers.insert(PRAGMA, const { HeaderValue::from_static("no-cache") });
-    headers.insert(EXPIRES, const { HeaderValue::from_static("0") });
 }
 
 pub(super) async fn publish(call: &Call<'_>) -> Outcome {
