@@ -6,6 +6,7 @@ mod access;
 mod cluster;
 mod config;
 mod dns;
+mod format_1;
 mod metrics;
 mod naming;
 mod nsq;
