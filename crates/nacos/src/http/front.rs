@@ -60,13 +60,8 @@ impl HttpFront {
     /// Credentials may come in the body, so a stranger's has to be read too. Large ones share one budget.
     async fn room_unless_admitted(&self, request: &Request, length: usize) -> Option<SemaphorePermit<'_>> {
         let params = Params::parse(request.query().as_bytes()).unwrap_or_default();
-        self.admit(Entry::Guarded, request, &params).await.err()?;
+        self.nacos.admit(Entry::Guarded, request, &params).await.err()?;
         self.room_for_strangers.acquire_many(length.min(STRANGERS_BODY_BYTES) as u32).await.ok()
-    }
-
-    async fn admit(&self, entry: Entry, request: &Request, params: &Params<'_>) -> Result<Caller, Denied> {
-        let offered = || credentials::offered(|name| request.header(name).or_else(|| params.get(name)));
-        self.nacos.gate.admit(entry, request.peer, offered).await
     }
 
     async fn run(&self, api: Api, route: &Route, request: &mut Request) -> Outcome {
@@ -86,9 +81,16 @@ impl HttpFront {
             Some(Ok(boundary)) => Box::pin(super::multipart::read(body.clone(), boundary, &mut params)).await?,
             _ => body.clone(),
         };
-        let caller = self.admit(route.entry, request, &params).await?;
+        let caller = self.nacos.admit(route.entry, request, &params).await?;
         let call = Call { nacos: &self.nacos, api, caller, request, params, body };
         (route.handle)(&call).await
+    }
+}
+
+impl Nacos {
+    pub(crate) async fn admit(&self, entry: Entry, request: &Request, params: &Params<'_>) -> Result<Caller, Denied> {
+        let offered = || credentials::offered(|name| request.header(name).or_else(|| params.get(name)));
+        self.gate.admit(entry, request.peer, offered).await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rollcall_access::{Action, Resource};
+use rollcall_access::{Action, Entry, Resource};
 use rollcall_registry::journal::SubjectKind;
 use rollcall_registry::services::LeaseTimings;
 use serde_json::json;
@@ -15,7 +15,8 @@ pub(super) async fn metrics(call: &Call<'_>) -> Outcome {
     if call.flag("onlyStatus")?.unwrap_or(true) {
         return call.data(&json!({"status": "UP"}));
     }
-    let census = call.nacos.naming.census(&call.caller)?;
+    let caller = call.nacos.admit(Entry::Guarded, call.request, &call.params).await?;
+    let census = call.nacos.naming.census(&caller)?;
     let clients = census.connections + census.leases + census.durable_clients;
     call.data(&json!({
         "status": "UP",

@@ -87,3 +87,11 @@ async fn a_flood_of_wrong_passwords_is_throttled_and_locks_nobody_out() {
     assert_eq!(status(&signed_in, "GET", SERVICES).await, 200);
     try_login(&guesser, "admin", PASSWORD).await.ok();
 }
+
+#[tokio::test]
+async fn the_figures_behind_the_public_status_route_are_given_to_an_administrator() {
+    let server = guarded(&[]).start().await;
+    let figures = async |web: Web| web.ask("GET", "/v1/ns/operator/metrics", &[("onlyStatus", "false")]).await;
+    assert_eq!(figures(server.nacos()).await.status, 403);
+    assert_eq!(figures(as_admin(&server).await).await.ok().json()["serviceCount"], 0);
+}
