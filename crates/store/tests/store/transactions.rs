@@ -108,3 +108,14 @@ async fn oversized_keys_and_transactions_are_refused() {
     assert!(matches!(store.commit(heavy).await, Err(StoreError::TooLarge { what: "transaction", .. })));
     assert_eq!(put(&store, &"k".repeat(MAX_KEY_BYTES), "").await, 1);
 }
+
+#[tokio::test]
+async fn writes_are_refused_once_512_mib_wait_for_the_disk() {
+    let store = Store::in_memory().await.unwrap();
+    let overhead = Transaction::new().put(FRUIT, "apple", "").weight();
+    let eighth = Transaction::new().put(FRUIT, "apple", vec![0; (64 << 20) - overhead]);
+    // Nothing is awaited that would let the store take them off its queue.
+    let mut waiting: Vec<_> = (0..8).map(|_| Box::pin(store.commit(eighth.clone()))).collect();
+    assert!(futures_util::FutureExt::now_or_never(&mut waiting[7]).is_none());
+    assert_eq!(store.commit(Transaction::new().put(FRUIT, "pear", "")).await, Err(StoreError::Busy));
+}

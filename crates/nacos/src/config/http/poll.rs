@@ -86,7 +86,11 @@ fn hold(call: &Call<'_>) -> Result<Option<Duration>, Refusal> {
         asked.trim().parse().map_err(|_| Refusal::invalid("Long-Pulling-Timeout must be a number of milliseconds"))?;
     let at_once =
         call.request.header("long-pulling-timeout-no-hangup").is_some_and(|word| word.eq_ignore_ascii_case("true"));
-    Ok((!at_once).then(|| Duration::from_millis(millis).saturating_sub(MARGIN).clamp(SHORTEST_HOLD, LONGEST_HOLD)))
+    Ok((!at_once).then(|| hold_within(millis)))
+}
+
+fn hold_within(timeout_ms: u64) -> Duration {
+    Duration::from_millis(timeout_ms).saturating_sub(MARGIN).clamp(SHORTEST_HOLD, LONGEST_HOLD)
 }
 
 fn profile(call: &Call<'_>) -> Profile {
@@ -118,4 +122,13 @@ fn answer<'a>(call: &Call<'_>, changed: impl Iterator<Item = (&'a ConfigKey, &'a
         }
     }
     Ok(response)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_hold_ends_just_before_the_clients_timeout_and_stays_in_its_range() {
+        let holds = [0, 10_501, 30_000, 600_500, u64::MAX].map(|timeout| super::hold_within(timeout).as_millis());
+        assert_eq!(holds, [10_000, 10_001, 29_500, 600_000, 600_000]);
+    }
 }

@@ -80,3 +80,28 @@ fn stored_block(bytes: &[u8], last: bool) -> Option<Vec<u8>> {
     let length = u16::try_from(bytes.len()).ok()?;
     Some([&[u8::from(last)][..], &length.to_le_bytes(), &(!length).to_le_bytes(), bytes].concat())
 }
+
+#[cfg(test)]
+mod tests {
+    use rollcall_registry::delivery::Revision;
+
+    use super::*;
+
+    #[test]
+    fn a_datagram_is_made_up_to_its_limit() {
+        let service = ServiceKey::new("", "g", "s").unwrap();
+        // The filter is not compressed, so each of its bytes is one of the datagram's.
+        let pack = |filter_bytes| {
+            let view = View {
+                hosts: "[]".into(),
+                protected: false,
+                revision: Revision::default(),
+                stamp: 1,
+                doubtful_until: None,
+            };
+            Packer::default().pack(1, &service, &"c".repeat(filter_bytes), view).map(|datagram| datagram.len())
+        };
+        let room = MAX_DATAGRAM_BYTES - (pack(2000).unwrap() - 2000);
+        assert_eq!((pack(room), pack(room + 1)), (Some(MAX_DATAGRAM_BYTES), None));
+    }
+}

@@ -88,3 +88,17 @@ async fn another_versions_name_for_the_namespace_does_not_reach_the_default_one(
     web.ask("DELETE", "/v2/cs/config", &params("app", &[("tenant", "test")])).await.ok();
     assert_eq!(content(&web, "app", &[]).await.unwrap(), "default");
 }
+
+#[tokio::test]
+async fn a_page_of_history_holds_at_most_500_entries() {
+    let server = Server::start(&[]).await;
+    let web = server.nacos();
+    for round in 0..10 {
+        let publishes = (0..51).map(async |writer| publish(&web, "busy", &format!("{round} {writer}"), &[]).await);
+        futures_util::future::join_all(publishes).await;
+    }
+    for asked in ["500", "501"] {
+        let page = web.ask("GET", "/v2/cs/history/list", &params("busy", &[("pageSize", asked)])).await.ok().json();
+        assert_eq!(page["data"]["pageItems"].as_array().unwrap().len(), 500);
+    }
+}

@@ -1,3 +1,5 @@
+use std::io;
+use std::io::ErrorKind::WouldBlock;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU16, AtomicUsize};
@@ -105,4 +107,26 @@ async fn probing_ends_with_the_instance() {
     let (at_removal, (_, witness)) = (removed.load(SeqCst), counted().await);
     eventually(async || witness.load(SeqCst), |&probes| probes > 10).await;
     assert!(removed.load(SeqCst) <= at_removal + 1);
+}
+
+#[tokio::test]
+async fn no_more_than_256_probes_run_at_once() {
+    let server = Server::start(&["--probe-interval", "50ms"]).await;
+    let (socket, port) = reserved();
+    let (listener, web) = (socket.listen(1024).unwrap(), server.nacos());
+    web.ask("PUT", "/v1/ns/operator/switches", &[("entry", "healthCheckEnabled"), ("value", "false")]).await.ok();
+    web.create_probed("s", json!({"type": "NONE"})).await;
+    let cluster = [("clusterName", "DEFAULT"), ("useInstancePort4Check", "false"), ("checkPort", &port.to_string())];
+    web.about("PUT", "cluster", "s", 1, &[&cluster[..], &[("healthChecker", r#"{"type":"HTTP"}"#)]].concat()).await;
+    futures_util::future::join_all((1..=300).map(|port| web.register("s", port, &[("ephemeral", "false")]))).await;
+    web.ask("PUT", "/v1/ns/operator/switches", &[("entry", "healthCheckEnabled"), ("value", "true")]).await.ok();
+
+    // Each probe waits for an answer that never comes, and closes its connection before the next gets its turn.
+    let (mut open, mut most) = (Vec::new(), 0);
+    for _ in 0..600 {
+        open.push(listener.accept().await.unwrap().0.into_std().unwrap());
+        open.retain_mut(|socket| io::copy(socket, &mut io::sink()).is_err_and(|error| error.kind() == WouldBlock));
+        most = most.max(open.len());
+    }
+    assert!(most <= 256, "{most} at once");
 }
