@@ -12,7 +12,7 @@ GO_BUILD := go build -C agents/go \
 GO_SOURCES := $(wildcard agents/go/*.mod agents/go/*/*.go)
 
 VENV := $(OUT)/venv/.done
-DEBIAN := /usr/sbin/mariadbd $(addprefix /usr/bin/,mariadb dig)
+DEBIAN := /usr/sbin/mariadbd $(addprefix /usr/bin/,mariadb dig) /usr/bin/chromium
 NODE_MODULES := agents/node/node_modules/.package-lock.json
 JAVA_CLASSES := $(foreach agent,sdk spring dubbo,$(OUT)/java/classes/$(agent)/.done)
 
@@ -33,7 +33,7 @@ apt_install = $(SUDO) apt-get -qq update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $(1) >/dev/null
 
 $(DEBIAN) &:
-	$(call apt_install,mariadb-server-core mariadb-client-core bind9-dnsutils)
+	$(call apt_install,mariadb-server-core mariadb-client-core bind9-dnsutils chromium fonts-noto-cjk)
 
 # Unpacked and not installed, since the package would start a service.
 $(OUT)/prometheus/.done: | $(DEBIAN)

@@ -72,7 +72,9 @@ def test_prometheus_discovers_instances_and_scrapes_the_server(site, server, con
     dashboard = json.loads((DEPLOY / "grafana/rollcall.json").read_text())
     queries = [t["expr"] for panel in dashboard["panels"] for t in panel.get("targets", [])]
     for query in queries:
-        prometheus.ask("query", query=query.replace("$node", ".*").replace("$__rate_interval", "1m"))
+        prometheus.ask(
+            "query", query=query.replace("$node", ".*").replace("$__rate_interval", "1m")
+        )
     rules = [rule for group in prometheus.ask("rules")["groups"] for rule in group["rules"]]
     used = re.findall(r"(?:rollcall|process)_\w+", " ".join(queries + [r["query"] for r in rules]))
     assert set(used) - set(prometheus.ask("label/__name__/values")) == ONLY_IN_A_CLUSTER

@@ -69,7 +69,7 @@ pub(super) async fn notice(trial: &Trial<'_>, size: usize) -> Result<Runs> {
 }
 
 /// Clients that have each published one config.
-async fn published(trial: &Trial<'_>, count: usize, size: usize) -> Result<(Vec<Client>, Vec<Rc<Config>>)> {
+pub(super) async fn published(trial: &Trial<'_>, count: usize, size: usize) -> Result<(Vec<Client>, Vec<Rc<Config>>)> {
     let clients = Client::connect_many(trial, count, None).await?;
     let configs: Vec<_> = (0..count).map(|_| Config::random(&mut trial.rng(), size)).collect();
     // r-nacos refuses writes until it has elected itself.

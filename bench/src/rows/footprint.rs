@@ -29,16 +29,7 @@ pub(super) async fn restart(trial: &mut Trial<'_>) -> Result<Runs> {
 /// The window is one period of the connections' health checks, so it holds one check from each.
 pub(super) async fn hold(trial: &Trial<'_>) -> Result<Runs> {
     const WINDOW: Duration = Duration::from_secs(5);
-    const SUBSCRIPTIONS_PER_CONNECTION: usize = 5;
-    let population = large_population(trial).await?;
-    let Population { services, providers } = &population;
-    let mut rng = trial.rng();
-    let subscriptions = providers.iter().flat_map(|client| {
-        let first = rng.usize(..=services.len() - SUBSCRIPTIONS_PER_CONNECTION);
-        services[first..][..SUBSCRIPTIONS_PER_CONNECTION].iter().map(|watched| client.subscribe(watched))
-    });
-    gather(subscriptions).await?;
-    population.converged().await?;
+    let population = subscribed_population(trial).await?;
     rest(trial).await?;
     let runs = trial
         .repeat(async || {
@@ -54,4 +45,18 @@ pub(super) async fn hold(trial: &Trial<'_>) -> Result<Runs> {
 
 async fn large_population(trial: &Trial<'_>) -> Result<Population> {
     Population::register(trial, 10_000, 10, 5_000).await
+}
+
+pub(super) async fn subscribed_population(trial: &Trial<'_>) -> Result<Population> {
+    const SUBSCRIPTIONS_PER_CONNECTION: usize = 5;
+    let population = large_population(trial).await?;
+    let Population { services, providers } = &population;
+    let mut rng = trial.rng();
+    let subscriptions = providers.iter().flat_map(|client| {
+        let first = rng.usize(..=services.len() - SUBSCRIPTIONS_PER_CONNECTION);
+        services[first..][..SUBSCRIPTIONS_PER_CONNECTION].iter().map(|watched| client.subscribe(watched))
+    });
+    gather(subscriptions).await?;
+    population.converged().await?;
+    Ok(population)
 }

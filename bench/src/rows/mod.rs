@@ -2,6 +2,7 @@
 
 mod cluster;
 mod config;
+mod console;
 mod footprint;
 mod nsq;
 mod pushes;
@@ -113,6 +114,14 @@ static ROWS: &[Row] = &[
         ("Start", Millis, Under(0.1)),
     ]) },
     row!("start-checkpoint", &[], footprint::restart(), [("Start with 100,000 instances", Millis, Under(1.0))]),
+    row!("console-pages", &[], console::pages(), [
+        ("Console, overview", Millis, Under(0.1)),
+        ("Console, slowest page of services", Millis, Under(0.1)),
+        ("Console, slowest page of clients", Millis, Under(0.1)),
+        ("Console, slowest page of configs", Millis, Under(0.1)),
+        ("Console, slowest page of NSQ", Millis, Under(0.1)),
+        ("Console, slowest page of administration", Millis, Under(0.1)),
+    ]),
     row!("nsq-lookup", NSQ, nsq::lookup(nsq::LARGE), [("NSQ lookup, CPU", Micros, Times(20.0))]),
     row!("nsq-lookup-small", NSQ, nsq::lookup(nsq::SMALL), [("NSQ lookup, small, CPU", Micros, Times(2.0))]),
     row!("nsq-nodes", NSQ, nsq::nodes(), [("NSQ nodes, CPU", Millis, Times(500.0))]),

@@ -84,6 +84,20 @@ impl ConfigCentre {
         Ok(self.catalog.pick(key, |config| config.place_of(audience)))
     }
 
+    /// Whom the config has contents for. None, if it does not exist.
+    pub fn audiences(&self, caller: &Caller, key: &ConfigKey) -> Result<Vec<Audience>, ConfigError> {
+        caller.require(Action::Read, key.resource())?;
+        let stored = self.catalog.stored(key);
+        Ok(stored.iter().flat_map(|(config, _)| &config.versions).map(|version| version.audience.clone()).collect())
+    }
+
+    /// Those that hold a config which the caller may read, in order. They need not have been created.
+    pub fn namespaces(&self, caller: &Caller) -> Vec<String> {
+        let mut readable = self.catalog.select(|key, _| caller.may(Action::Read, key.resource()));
+        readable.dedup_by(|a, b| a.0.namespace() == b.0.namespace());
+        readable.iter().map(|(key, _)| key.namespace().to_owned()).collect()
+    }
+
     /// How many configs of the namespace have a main content that the caller may read.
     pub fn count(&self, caller: &Caller, namespace: &str) -> usize {
         let namespace = ServiceKey::namespace_or_default(namespace);

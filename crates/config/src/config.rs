@@ -116,7 +116,7 @@ impl Audience {
     pub const BETA: Self = Self::Beta(CompactString::const_new(""));
 
     /// Whether a content for the one replaces a content for the other.
-    pub(crate) fn is_same_place(&self, other: &Self) -> bool {
+    pub fn is_same_place(&self, other: &Self) -> bool {
         matches!((self, other), (Self::Beta(_), Self::Beta(_))) || self == other
     }
 }

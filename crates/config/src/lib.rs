@@ -3,6 +3,7 @@
 //! Configs and their history live in the store. The catalog follows the store and holds current contents in memory,
 //! so a read touches no disk and a write is visible, and its listeners marked, before it is acknowledged.
 
+pub mod archive;
 mod catalog;
 mod centre;
 mod config;

@@ -6,8 +6,10 @@
 mod accounts;
 mod clients;
 mod configs;
+mod dependencies;
 mod drain;
 mod failure;
+mod flapping;
 mod instances;
 mod journal;
 mod names;
@@ -23,8 +25,10 @@ use std::sync::Arc;
 pub use accounts::{ApiToken, Grant, IssuedToken, NewToken, NewUser, User};
 pub use clients::{ClientDetail, ClientInfo, ClientSummary, Evicted, Lifeline, Subscriber};
 pub use configs::{ConfigContent, ConfigDraft, ConfigQuery, ConfigSummary};
+pub use dependencies::{Dependencies, Neighbour, Party};
 pub use drain::{DrainProgress, Holdout, Obstacle, Patience};
 pub use failure::{Code, Failure};
+pub use flapping::{Flap, flapping};
 pub use instances::{InstanceInfo, InstanceState, Overrides, Values};
 pub use journal::{Happening, Noted, Subject};
 pub use names::{ConfigName, ServiceName};
@@ -64,6 +68,7 @@ impl Operations {
         let operations = Arc::new(Self { naming, topics, configs, gate, archive });
         operations.answer_about_services();
         operations.answer_about_clients();
+        operations.answer_about_dependencies();
         operations.answer_about_drains();
         operations.answer_about_the_journal();
         operations

@@ -83,5 +83,5 @@ fn drop_in(program: Program, words: &[OsString]) -> Result<Box<Settings>, clap::
         }
     }
     let data_dir = settings.data_dir.filter(|_| found.value_source("data_dir") != Some(ValueSource::DefaultValue));
-    Ok(Box::new(Settings { data_dir, warnings, ..settings }))
+    Ok(Box::new(Settings { data_dir, warnings, is_drop_in: true, ..settings }))
 }

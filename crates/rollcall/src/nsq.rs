@@ -1,13 +1,15 @@
 //! Starts the NSQ front on whichever of its ports are on.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use rollcall_api::Api;
+use rollcall_console::{Console, ConsoleSettings, Doors, Scope};
 use rollcall_metrics::Monitoring;
 use rollcall_net::{Listener, Tasks, serve_http};
-use rollcall_nsq::Advertised;
 use rollcall_nsq::admin::{Admin, AdminApi};
 use rollcall_nsq::lookup::{LookupApi, serve_tcp};
+use rollcall_nsq::{Address, Advertised};
 use rollcall_operations::Operations;
 
 use crate::serve::ServeError;
@@ -28,15 +30,23 @@ impl NsqListeners {
         self,
         settings: &Settings,
         operations: &Arc<Operations>,
+        nacos: Option<SocketAddr>,
         fronts: &Tasks,
     ) -> Result<(), ServeError> {
         let (directory, gate) = (Arc::clone(operations.topics()), operations.gate());
         let (naming, requests) = (operations.naming(), directory.node().requests());
         let advertised = self.advertised(settings);
+        let door = |port: SocketAddr| Address::new(&settings.advertised_host(port.ip()), port.port()).to_string();
+        let console = ConsoleSettings {
+            scope: if settings.is_drop_in { Scope::Nsq } else { Scope::Everything },
+            base_path: settings.nsq_admin.base_path.clone(),
+            doors: Doors { nacos: nacos.map(door), lookup: self.lookup_tcp.as_ref().map(Listener::address).map(door) },
+        };
         if let Some(listener) = self.admin {
             let admin = Arc::new(Admin::new(settings.nsq_admin.clone(), Arc::clone(&directory), &advertised, fronts)?);
             let api = AdminApi::new(Arc::clone(&admin), Arc::clone(gate), listener.address())?;
             let api = Api::new(Arc::clone(operations), fronts, api)?;
+            let api = Console::start(Arc::clone(operations), Arc::clone(&admin), console, fronts, api)?;
             let api = Monitoring::new(Arc::clone(naming), Arc::clone(&directory), admin, Arc::clone(gate), api);
             serve_http(listener, fronts, requests.counter("admin", "http").around(api));
         }

@@ -141,7 +141,7 @@ async fn start_fronts(
 
     let (naming, topics, configs) = (Arc::clone(&parts.naming), Arc::clone(&parts.topics), Arc::clone(&parts.configs));
     let operations = Operations::start(naming, topics, configs, Arc::clone(&gate), settings.data_dir.as_deref());
-    nsq.serve(settings, &operations, fronts)?;
+    nsq.serve(settings, &operations, nacos_http.as_ref().map(rollcall_net::Listener::address), fronts)?;
     dns.into_iter().for_each(|dns| dns.serve(settings, &parts, &gate, fronts));
     let mut front = None;
     if let Some(first) = nacos_http.as_ref().or(nacos_grpc.as_ref()) {

@@ -1,6 +1,5 @@
 //! The config centre over gRPC and HTTP.
 
-mod archive;
 pub(crate) mod fuzzy;
 pub(crate) mod grpc;
 pub(crate) mod http;

@@ -9,6 +9,7 @@ mod merge;
 mod node;
 mod notify;
 mod nsqd;
+mod origin;
 mod partial;
 mod perform;
 mod settings;
@@ -71,7 +72,12 @@ impl Admin {
         Ok(Self { settings, topics, own_address, lookupds, upstream, notifier, tasks })
     }
 
+    /// None, if the nodes are fixed.
+    pub fn lookup_servers(&self) -> Arc<[Address]> {
+        Arc::clone(&self.lookupds.read())
+    }
+
     fn directory<'a>(&'a self, caller: &'a Caller) -> Directory<'a> {
-        Directory { admin: self, caller, lookupds: Arc::clone(&self.lookupds.read()) }
+        Directory { admin: self, caller, lookupds: self.lookup_servers() }
     }
 }

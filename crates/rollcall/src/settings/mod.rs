@@ -69,6 +69,10 @@ pub(crate) struct Settings {
     #[command(flatten)]
     pub(crate) log: LogSettings,
 
+    /// Whether it was started as nsqlookupd or nsqadmin.
+    #[arg(skip)]
+    pub(crate) is_drop_in: bool,
+
     /// About how these settings were given.
     #[arg(skip)]
     pub(crate) warnings: Vec<String>,

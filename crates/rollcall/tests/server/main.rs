@@ -5,6 +5,7 @@
 mod access;
 mod cluster;
 mod config;
+mod console;
 mod dns;
 mod format_1;
 mod metrics;

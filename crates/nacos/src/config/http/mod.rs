@@ -8,8 +8,8 @@ mod params;
 mod poll;
 mod transfer;
 
-use self::transfer::MAX_UPLOAD_BYTES;
-use super::archive::Layout;
+use rollcall_config::archive::{Layout, MAX_ARCHIVE_BYTES};
+
 use crate::http::{Call, Outcome, Route, handler};
 
 /// Room for the largest content with every byte escaped.
@@ -53,7 +53,7 @@ pub(crate) const ROUTES: &[Route] = &[
     ),
     Route::new(Route::GET, &["/v1/cs/listener", "/v3/admin/cs/listener"], handler!(listeners::at_address)),
     Route::new(Route::GET, &["/v3/admin/cs/config/export"], |call| Box::pin(transfer::export(call, Layout::Listing))),
-    Route::new(Route::POST, &["/v3/admin/cs/config/import"], handler!(transfer::import)).taking(MAX_UPLOAD_BYTES),
+    Route::new(Route::POST, &["/v3/admin/cs/config/import"], handler!(transfer::import)).taking(MAX_ARCHIVE_BYTES),
     Route::new(Route::POST, &["/v3/admin/cs/config/clone"], handler!(transfer::copy)),
 ];
 

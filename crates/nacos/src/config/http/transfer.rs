@@ -9,17 +9,14 @@ use rollcall_config::{ConfigError, ConfigKey, Policy, Publication, Search};
 use rollcall_net::{json, respond};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 
 use super::history::timestamp;
 use super::listing::filters;
-use crate::config::archive::{self, ArchiveError, Layout, Unpacked};
 use crate::config::namespace;
 use crate::http::{Api, Call, Outcome};
 use crate::json::Scalar;
 use crate::refusal::{Code, Refusal};
-
-pub(super) const MAX_UPLOAD_BYTES: usize = 32 << 20;
+use rollcall_config::archive::{self, ArchiveError, Layout, Unpacked};
 
 const NO_NAMESPACE: u32 = 100_001;
 const BAD_INDEX: u32 = 100_002;
@@ -27,14 +24,6 @@ const BAD_ENTRY: u32 = 100_003;
 const BAD_ARCHIVE: u32 = 100_004;
 const EMPTY: u32 = 100_005;
 const NONE_SELECTED: u32 = 100_006;
-
-/// An archive takes many times its size in memory, so the process works on one at a time.
-static ARCHIVES: Semaphore = Semaphore::const_new(1);
-
-async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
-    let turn = ARCHIVES.acquire().await.map_err(broken)?;
-    tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(broken)
-}
 
 fn broken(error: impl Display) -> Refusal {
     Code::OTHER.with_status(StatusCode::INTERNAL_SERVER_ERROR).because(error)
@@ -54,7 +43,7 @@ pub(super) async fn export(call: &Call<'_>, layout: Layout) -> Outcome {
     if configs.windows(2).any(|pair| pair[0].0.namespace() != pair[1].0.namespace()) {
         return Err(Refusal::invalid("an archive holds one namespace, but 'ids' names configs of several"));
     }
-    let zipped = off_the_runtime(move || archive::write(layout, &configs)).await?.map_err(broken)?;
+    let zipped = archive::in_turn(move || archive::write(layout, &configs)).await.map_err(broken)?.map_err(broken)?;
     let digits: String = timestamp(call.nacos.node().now().epoch_ms).matches(char::is_numeric).take(14).collect();
     let disposition = HeaderValue::try_from(format!("attachment;filename=nacos_config_export_{digits}.zip"));
     let mut response = respond(StatusCode::OK, const { HeaderValue::from_static("application/zip") }, zipped);
@@ -82,7 +71,7 @@ pub(super) async fn import(call: &Call<'_>) -> Outcome {
     if upload.is_empty() {
         return failed(EMPTY, "no file was uploaded");
     }
-    match off_the_runtime(move || archive::read(&upload, &target)).await? {
+    match archive::in_turn(move || archive::read(&upload, &target)).await.map_err(broken)? {
         Ok(unpacked) => store(call, unpacked).await,
         Err(error @ ArchiveError::Index { .. }) => failed(BAD_INDEX, error),
         Err(error) => failed(BAD_ARCHIVE, error),

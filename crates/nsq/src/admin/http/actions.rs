@@ -1,8 +1,5 @@
 //! The routes that change something.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use http::header::{AUTHORIZATION, HOST, USER_AGENT};
 use rollcall_access::Caller;
 use rollcall_net::{Request, Response};
 use rollcall_registry::topics::Name;
@@ -10,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::views::Warning;
 use super::{AdminApi, topic_in_path};
-use crate::admin::{Action, AdminError, Origin, Verb};
+use crate::admin::{Action, AdminError, Verb};
 use crate::reply::{self, Refusal};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
@@ -48,9 +45,9 @@ impl AdminApi {
         name: &str,
         channel: Option<&str>,
     ) -> Result<Response, Refusal> {
-        let proxied_user = self.admin_user(request)?;
+        let origin = self.admin.origin(request, caller).map_err(Refusal::forbidden)?;
         let action = action(act, request, name, channel).await?;
-        match self.admin.perform(caller, origin(request, caller, proxied_user), action).await {
+        match self.admin.perform(caller, origin, action).await {
             Ok(done) => Ok(reply::json(&Warning::new("", done.failures))),
             Err(AdminError::NotCarriedOut(failures)) => {
                 let warning = Warning::new("no nsqd carried out the action: ", failures);
@@ -58,20 +55,6 @@ impl AdminApi {
             }
             Err(error) => Err(error.into()),
         }
-    }
-
-    /// The ACL header can only narrow what the caller may do, and counts only when a known proxy sends it.
-    fn admin_user(&self, request: &Request) -> Result<Option<String>, Refusal> {
-        let settings = &self.admin.settings;
-        let header = &settings.acl_http_header;
-        if settings.admin_users.is_empty() {
-            return Ok(None);
-        }
-        if !settings.acl_proxies.iter().any(|network| network.contains(&request.peer.ip())) {
-            return Err(Refusal::forbidden(format!("{header} is believed only from the networks in --acl-proxy-cidr")));
-        }
-        let user = settings.admin_users.iter().find(|user| request.header(header) == Some(user));
-        user.cloned().map(Some).ok_or_else(|| Refusal::forbidden(format!("{header} names no --admin-user")))
     }
 }
 
@@ -109,18 +92,4 @@ fn topic_named(name: Option<String>) -> Result<Name, Refusal> {
 fn channel_named(name: Option<&str>) -> Result<Option<Name>, Refusal> {
     let name = name.filter(|name| !name.is_empty()).map(str::parse).transpose();
     name.map_err(|invalid| Refusal::bad_request("INVALID_CHANNEL").because(invalid))
-}
-
-fn origin(request: &Request, caller: &Caller, proxied_user: Option<String>) -> Origin {
-    let basic_user = || {
-        let pair = STANDARD.decode(request.header(AUTHORIZATION)?.strip_prefix("Basic ")?).ok()?;
-        Some(str::from_utf8(&pair).ok()?.split_once(':')?.0.to_owned())
-    };
-    let scheme = if request.header("x-scheme") == Some("https") { "https" } else { "http" };
-    let target = request.head.uri.path_and_query().map_or("", |target| target.as_str());
-    Origin {
-        user: caller.user().map(ToString::to_string).or_else(basic_user).or(proxied_user).unwrap_or_default(),
-        user_agent: request.header(USER_AGENT).unwrap_or_default().into(),
-        url: format!("{scheme}://{}{target}", request.header(HOST).unwrap_or_default()),
-    }
 }

@@ -2,7 +2,6 @@
 
 mod actions;
 mod config;
-mod page;
 mod views;
 
 use std::net::SocketAddr;
@@ -23,7 +22,6 @@ use crate::routing::{Admitted, RouteError, Router};
 #[derive(Clone, Copy)]
 enum Route {
     Ping,
-    Page,
     View(views::View),
     Act(actions::Act),
     ReadConfig,
@@ -51,14 +49,6 @@ const ROUTES: &[(Method, &str, Entry, Route)] = {
         (Method::DELETE, "/api/nodes/{node}", Guarded, Route::Act(Act::Tombstone)),
         (Method::GET, "/config/{option}", Guarded, Route::ReadConfig),
         (Method::PUT, "/config/{option}", Guarded, Route::WriteConfig),
-        (Method::GET, "/", Guarded, Route::Page),
-        (Method::GET, "/topics", Guarded, Route::Page),
-        (Method::GET, "/topics/{topic}", Guarded, Route::Page),
-        (Method::GET, "/topics/{topic}/{channel}", Guarded, Route::Page),
-        (Method::GET, "/nodes", Guarded, Route::Page),
-        (Method::GET, "/nodes/{node}", Guarded, Route::Page),
-        (Method::GET, "/counter", Guarded, Route::Page),
-        (Method::GET, "/lookup", Guarded, Route::Page),
     ]
 };
 
@@ -100,7 +90,6 @@ impl Handler for AdminApi {
         let second = segments.get(1).map(String::as_str);
         let answer = match route {
             Route::Ping => Ok(reply::pong()),
-            Route::Page => Ok(page::linking_to_the_api(&self.admin.settings.base_path, request.head.uri.path())),
             Route::View(view) => self.view(view, &request, &caller, first, second).await,
             Route::Act(act) => self.act(act, &mut request, &caller, first, second).await,
             Route::ReadConfig => self.read_config(&caller, first),

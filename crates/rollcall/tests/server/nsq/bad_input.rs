@@ -90,8 +90,8 @@ async fn requests_to_the_admin_port_are_bounded_and_stay_text() {
 
     let wildcard = order(&admin(&server), "DELETE", "/api/topics/*", Value::Null).await;
     assert_eq!((wildcard.status, &wildcard.json()["message"]), (400, &json!("INVALID_TOPIC")));
-    let page = admin(&server).ask("GET", "/topics/\"onclick='x'", &[]).await.ok();
-    assert!(page.text().contains("href=\"/api/topics/%22onclick=%27x%27\""), "{page:?}");
+    let page = admin(&server).ask("GET", "/topics/\"onclick='x'", &[]).await;
+    assert!(page.status == 400 && !page.text().contains("\"onclick"), "{page:?}");
     let redirect = admin(&server).ask("GET", "//api//topics/?inactive=true", &[]).await;
     assert_eq!(redirect.headers["location"], "/api/topics?inactive=true");
 }

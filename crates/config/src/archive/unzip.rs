@@ -2,8 +2,8 @@
 
 use std::io::{Cursor, Read};
 
+use crate::MAX_CONTENT_BYTES;
 use foldhash::HashSet;
-use rollcall_config::MAX_CONTENT_BYTES;
 use zip::ZipArchive;
 
 use super::{ArchiveError, Layout};

@@ -2,15 +2,15 @@
 
 use std::io;
 
+use crate::{Config, ConfigKey, Details};
 use compact_str::CompactString;
 use foldhash::HashMap;
-use rollcall_config::{Config, ConfigKey, Details};
 use serde::{Deserialize, Serialize};
 
 use super::ArchiveError;
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::config) enum Layout {
+pub enum Layout {
     /// The older one: an optional list of applications that, despite its name, is not YAML.
     Apps,
     /// The newer one: a YAML list of every config.

@@ -5,18 +5,29 @@ mod unzip;
 
 use std::io::{Cursor, Write};
 
+use crate::{ConfigKey, Format, Invalid, Publication, Served};
 use foldhash::HashMap;
-use rollcall_config::{ConfigKey, Format, Invalid, Publication, Served};
+use tokio::sync::Semaphore;
+use tokio::task::JoinError;
 use zip::ZipWriter;
 use zip::result::ZipResult;
 use zip::write::SimpleFileOptions;
 
-pub(super) use self::index::Layout;
+pub use self::index::Layout;
 use self::index::Listed;
 use self::unzip::{File, MAX_ENTRIES, MAX_UNPACKED_BYTES, is_litter, unzip};
 
+pub const MAX_ARCHIVE_BYTES: usize = 32 << 20;
+
+/// An archive takes many times its size in memory, so the process works on one at a time, off the runtime's threads.
+pub async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, JoinError> {
+    static ARCHIVES: Semaphore = Semaphore::const_new(1);
+    let turn = ARCHIVES.acquire().await;
+    tokio::task::spawn_blocking(move || (work(), turn).0).await
+}
+
 #[derive(Debug, thiserror::Error)]
-pub(super) enum ArchiveError {
+pub enum ArchiveError {
     #[error("the file is not a readable zip archive: {0}")]
     NotZip(zip::result::ZipError),
     #[error("the archive has more than {MAX_ENTRIES} entries")]
@@ -36,10 +47,10 @@ impl ArchiveError {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Unpacked {
-    pub(super) configs: Vec<(ConfigKey, Publication)>,
+pub struct Unpacked {
+    pub configs: Vec<(ConfigKey, Publication)>,
     /// The names of what is no config, or is in only one of the index and the archive.
-    pub(super) unrecognised: Vec<String>,
+    pub unrecognised: Vec<String>,
 }
 
 impl Unpacked {
@@ -53,7 +64,7 @@ impl Unpacked {
     }
 }
 
-pub(super) fn read(archive: &[u8], namespace: &str) -> Result<Unpacked, ArchiveError> {
+pub fn read(archive: &[u8], namespace: &str) -> Result<Unpacked, ArchiveError> {
     let (mut files, outside) = unzip(archive)?;
     let mut take = |layout: Layout| Some(files.remove(files.iter().position(|file| file.path == layout.index_name())?));
     let (listing, apps) = (take(Layout::Listing), take(Layout::Apps));
@@ -111,7 +122,7 @@ fn read_all(apps: &str, files: Vec<File>, namespace: &str, unpacked: &mut Unpack
     Ok(left_over)
 }
 
-pub(super) fn write(layout: Layout, configs: &[(ConfigKey, Served)]) -> ZipResult<Vec<u8>> {
+pub fn write(layout: Layout, configs: &[(ConfigKey, Served)]) -> ZipResult<Vec<u8>> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, content: &str| {
         archive.start_file(name, SimpleFileOptions::default())?;
