@@ -80,7 +80,11 @@ impl TopicState {
             let best = run.iter().min_by_key(|record| {
                 (record.item.inactive, !is_marked(record), record.is_provisional(), record.owner.origin)
             });
-            run.iter().filter(move |record| best.is_some_and(|best| best.owner.origin == record.owner.origin))
+            // Two open links to one node are both listed, as by nsqlookupd.
+            let is_beside = |best: &Record<Offer>, record: &Record<Offer>| {
+                best.dot.run == record.dot.run && !best.is_provisional() && !record.is_provisional()
+            };
+            run.iter().filter(move |record| best.is_some_and(|best| best.dot == record.dot || is_beside(best, record)))
         })
     }
 
