@@ -58,6 +58,8 @@ struct Replica<F: Family> {
     mirror: tokio::sync::Mutex<Mirror>,
     followed: watch::Sender<BTreeMap<u64, u64>>,
     news: Arc<Notify>,
+    /// Cuts the pause between two batches short, since a request on another node waits for the next.
+    awaited: Notify,
     /// Those who wait for their snapshot.
     newcomers: Mutex<Vec<Follower>>,
 }
@@ -69,9 +71,9 @@ pub(crate) fn start<F: Family>(
     clock: Arc<Clock>,
     peers: &Arc<Peers>,
 ) -> Streams {
-    let (mirror, followed, news, newcomers) = Default::default();
+    let (mirror, followed, news, awaited, newcomers) = Default::default();
     let (name, peers) = (format!("follow-{family}-1"), Arc::clone(peers));
-    let replica = Arc::new(Replica { name, registry, clock, peers, mirror, followed, news, newcomers });
+    let replica = Arc::new(Replica { name, registry, clock, peers, mirror, followed, news, awaited, newcomers });
     let news = Arc::clone(&replica.news);
     replica.registry.share(move || news.notify_one());
     replica.serve_followers();
@@ -81,6 +83,7 @@ pub(crate) fn start<F: Family>(
     let flush = move || {
         let horizon = replica.registry.horizon();
         replica.news.notify_one();
+        replica.awaited.notify_one();
         horizon
     };
     Streams { name, followed, flush: Box::new(flush) }

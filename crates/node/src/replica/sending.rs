@@ -6,7 +6,7 @@ use rollcall_peer::{Channel, PULSE, PeerError, encode};
 use rollcall_registry::{Family, Row, Seen, Tick};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::yield_now;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use super::{End, Part, Replica};
 
@@ -15,7 +15,8 @@ const ROWS_PER_PART: usize = 1024;
 const MAX_BACKLOG_BYTES: usize = 64 << 20;
 /// A lone change leaves at once. After a batch of this many rows the next one waits, so that a storm costs few writes.
 const BUSY_ROWS: usize = 4;
-const PAUSE_WHEN_BUSY: Duration = Duration::from_millis(3);
+const PAUSE_PER_ROW: Duration = Duration::from_micros(200);
+const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 type Queued = (Bytes, Option<OwnedSemaphorePermit>);
 
@@ -79,7 +80,7 @@ impl<F: Family> Replica<F> {
                 followers.extend(newcomers.into_iter().filter(takes));
             }
             if count >= BUSY_ROWS {
-                sleep(PAUSE_WHEN_BUSY).await;
+                timeout(LONGEST_PAUSE.min(PAUSE_PER_ROW * count as u32), self.awaited.notified()).await.ok();
             }
         }
     }
