@@ -19,11 +19,15 @@ class Relay:
         self._sockets: list[socket.socket] = []
         self._lock = threading.Lock()
         self._is_cut = False
+        self.point_at(server)
         site.callback(self.cut)
         for offset in (0, GRPC_OFFSET):
             listener = self._own(socket.create_server((site.ip, port + offset)))
-            upstream = (site.ip, server.nacos_port + offset)
-            threading.Thread(target=self._accept, args=(listener, upstream), daemon=True).start()
+            threading.Thread(target=self._accept, args=(listener, offset), daemon=True).start()
+
+    def point_at(self, server: Rollcall) -> None:
+        """Connections that are open stay where they are."""
+        self._ip, self._nacos_port = server.nacos.rpartition(":")[0], server.nacos_port
 
     def cut(self) -> None:
         """Ends every connection, and refuses new ones."""
@@ -40,10 +44,11 @@ class Relay:
                 connection.close()
         return connection
 
-    def _accept(self, listener: socket.socket, upstream: tuple[str, int]) -> None:
+    def _accept(self, listener: socket.socket, offset: int) -> None:
         with contextlib.suppress(OSError):
             while True:
                 client = self._own(listener.accept()[0])
+                upstream = (self._ip, self._nacos_port + offset)
                 try:
                     server = self._own(socket.create_connection(upstream))
                 except OSError:

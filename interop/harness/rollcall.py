@@ -55,6 +55,11 @@ class Rollcall:
     def call_nacos(self, method: str, path: str, **query: object) -> str:
         return web.call(method, f"http://{self.nacos}/nacos{path}", None, **query)
 
+    def metric(self, name: str) -> float:
+        """The sum over its labels."""
+        lines = web.call("GET", f"http://{self.admin}/metrics").splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(name + "{"))
+
     def _readiness(self) -> str:
         self.process.require_running()
         return self.call_nacos("GET", "/v1/console/health/readiness")

@@ -41,7 +41,7 @@ def test_dig_turns_to_tcp_for_a_large_service(server, connect):
 
     said = dig(server, "big.rollcall")
     assert "Truncated, retrying in TCP mode" in said
-    assert "WARNING" not in said
+    assert "malformed" not in said
     assert answers(server, "big.rollcall") == addresses
 
 

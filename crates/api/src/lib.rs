@@ -18,7 +18,7 @@ use rollcall_access::{Caller, Credentials, Entry};
 use rollcall_net::{Handler, NoRoute, Request, Response, Routes, Tasks};
 use rollcall_operations::{Code, Failure, Operations};
 pub use route::Route;
-pub use routes::cluster;
+pub use routes::{backup, cluster};
 
 pub const PREFIX: &str = "/api/v1";
 

@@ -2,6 +2,7 @@ use std::sync::OnceLock;
 
 use futures_util::future::BoxFuture;
 use http::Method;
+use rollcall_access::{Action, Resource};
 use rollcall_net::{Params, Request, Response};
 use rollcall_operations::{Code, Failure};
 
@@ -19,6 +20,7 @@ pub struct Route {
     pub(crate) summary: &'static str,
     pub(crate) describe: fn(&mut Description<'_>),
     max_body_bytes: usize,
+    is_for_administrators: bool,
     parameters: OnceLock<Vec<String>>,
     run: Box<Run>,
 }
@@ -56,7 +58,16 @@ impl Route {
             I::describe(description);
             O::describe(description);
         };
-        Self { method, path, summary, describe, max_body_bytes: MAX_BODY_BYTES, parameters: OnceLock::new(), run }
+        Self {
+            method,
+            path,
+            summary,
+            describe,
+            max_body_bytes: MAX_BODY_BYTES,
+            is_for_administrators: false,
+            parameters: OnceLock::new(),
+            run,
+        }
     }
 
     /// Sets the limit of the request's body, in place of 1 MiB.
@@ -64,11 +75,19 @@ impl Route {
         Self { max_body_bytes, ..self }
     }
 
+    /// Refuses anyone else before the body is read, for a route that takes a large one.
+    pub fn for_administrators(self) -> Self {
+        Self { is_for_administrators: true, ..self }
+    }
+
     pub(crate) fn whole_path(&self) -> String {
         format!("{PREFIX}{}", self.path)
     }
 
     pub(crate) async fn run(&self, call: Call, request: Request) -> Result<Response, Failure> {
+        if self.is_for_administrators {
+            call.caller.require(Action::Write, Resource::Server)?;
+        }
         self.check_names(request.query())?;
         (self.run)(call, request, self.max_body_bytes).await
     }

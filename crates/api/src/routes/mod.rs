@@ -1,11 +1,13 @@
 //! The routes. Names go in the query and not in the path, since a name may be anything, `..` included.
 
 mod accounts;
+pub mod backup;
 mod clients;
 pub mod cluster;
 mod configs;
 mod instances;
 mod journal;
+mod migration;
 mod services;
 mod watch;
 
@@ -26,6 +28,8 @@ pub(crate) fn all() -> Vec<Route> {
         watch::routes,
         accounts::routes,
         cluster::routes,
+        backup::routes,
+        migration::routes,
     ];
     let document = Route::get("/openapi.json", "This document", async |_, ()| Ok(Json(openapi::document(&all()))));
     areas.iter().flat_map(|routes| routes()).chain([document]).collect()

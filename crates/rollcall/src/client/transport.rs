@@ -10,6 +10,7 @@ use http::header::HOST;
 use http::{Request, Response, Uri};
 use http_body_util::Full;
 use hyper::body::Incoming;
+use hyper::client::conn::http1::SendRequest;
 use hyper_util::rt::TokioIo;
 use rollcall_net::{certificates, crypto_provider};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -19,6 +20,11 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 const TIME_TO_CONNECT: Duration = Duration::from_secs(5);
+pub(crate) const HTTP_1: &[u8] = b"http/1.1";
+
+pub(crate) trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<S: AsyncRead + AsyncWrite + Unpin + Send> Socket for S {}
 
 pub(crate) type Fault = Box<dyn Error + Send + Sync>;
 
@@ -34,28 +40,30 @@ pub(crate) async fn exchange(
     };
     *request.uri_mut() = url.path_and_query().cloned().map(Uri::from).unwrap_or_default();
     request.headers_mut().insert(HOST, place.as_str().parse()?);
-    let (host, port) =
-        (place.host().trim_matches(['[', ']']), place.port_u16().unwrap_or(if is_tls { 443 } else { 80 }));
+    let tls = is_tls.then(|| connector(authority, HTTP_1)).transpose()?;
+    let socket = connect(place.host(), place.port_u16().unwrap_or(if is_tls { 443 } else { 80 }), tls.as_ref()).await?;
+    Ok(speak_http(socket).await?.send_request(request).await?)
+}
+
+pub(crate) async fn connect(host: &str, port: u16, tls: Option<&TlsConnector>) -> Result<Box<dyn Socket>, Fault> {
+    let host = host.trim_matches(['[', ']']);
     let socket = timeout(TIME_TO_CONNECT, TcpStream::connect((host, port))).await??;
     socket.set_nodelay(true)?;
-    if is_tls {
-        converse(connector(authority)?.connect(host.to_owned().try_into()?, socket).await?, request).await
-    } else {
-        converse(socket, request).await
-    }
+    Ok(match tls {
+        Some(tls) => Box::new(tls.connect(host.to_owned().try_into()?, socket).await?),
+        None => Box::new(socket),
+    })
 }
 
-async fn converse(
-    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    request: Request<Full<Bytes>>,
-) -> Result<Response<Incoming>, Fault> {
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket)).await?;
-    // Ends when the reply's body has been read or dropped.
+pub(crate) async fn speak_http(socket: Box<dyn Socket>) -> Result<SendRequest<Full<Bytes>>, Fault> {
+    let (sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket)).await?;
+    // Ends when the sender is gone, and the last reply's body has been read or dropped.
     tokio::spawn(connection);
-    Ok(sender.send_request(request).await?)
+    Ok(sender)
 }
 
-fn connector(authority: Option<&Path>) -> Result<TlsConnector, Fault> {
+/// `protocol` is its name in ALPN.
+pub(crate) fn connector(authority: Option<&Path>, protocol: &[u8]) -> Result<TlsConnector, Fault> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match authority {
         Some(path) => certificates(path)?,
@@ -63,5 +71,7 @@ fn connector(authority: Option<&Path>) -> Result<TlsConnector, Fault> {
     });
     let builder =
         ClientConfig::builder_with_provider(Arc::new(crypto_provider())).with_safe_default_protocol_versions()?;
-    Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()).into())
+    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
+    config.alpn_protocols = vec![protocol.into()];
+    Ok(Arc::new(config).into())
 }

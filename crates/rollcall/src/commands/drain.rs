@@ -1,14 +1,13 @@
 use std::time::Duration;
 
 use http::Method;
-use indicatif::{ProgressBar, ProgressStyle};
 use rollcall_node::parse_duration;
 use rollcall_operations::{DrainProgress, Evicted};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Outcome;
 use super::naming::Instance;
-use super::report::{harmless, notice};
+use super::report::{harmless, notice, progress_bar};
 use crate::client::{Client, ClientError};
 
 /// How long the server holds each answer back, and so how often the progress bar moves.
@@ -62,8 +61,7 @@ impl Waiting {
     /// Sets the mark once, and follows it until it is done or the time is up. It rides out a restart of the server.
     pub(super) async fn drain(&self, client: &Client, instance: &Instance) -> Result<DrainProgress, ClientError> {
         let (began, poll_interval) = (Instant::now(), self.poll_interval.as_millis().to_string());
-        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} subscribers  {wide_msg}");
-        let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let bar = progress_bar("{bar:24} {pos}/{len} subscribers  {wide_msg}", 0);
         let mut method = Method::PUT;
         loop {
             let wait = STEP.min(self.timeout.saturating_sub(began.elapsed())).as_millis().to_string();

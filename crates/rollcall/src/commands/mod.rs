@@ -1,11 +1,15 @@
 //! The commands that talk to a running server.
 
 mod accounts;
+mod backup;
 mod cluster;
 mod config;
+mod doctor;
 mod drain;
 mod history;
 mod listings;
+mod migrate;
+mod nacos_http;
 mod naming;
 mod register;
 mod report;
@@ -54,6 +58,14 @@ pub(crate) enum ClientCommand {
     Token(accounts::TokenCommand),
     /// Look at a cluster, or change its members
     Cluster(cluster::ClusterCommand),
+    /// Write the durable state to a file, while the server runs
+    Backup(backup::Backup),
+    /// Bring a backup back, into a running server or a new data directory
+    Restore(backup::Restore),
+    /// Copy what a running Nacos holds, and compare the two
+    Migrate(migrate::Migrate),
+    /// Test what an SDK needs of an address, and explain what fails
+    Doctor(doctor::Doctor),
 }
 
 impl ClientCommand {
@@ -94,6 +106,10 @@ impl ClientCommand {
             Self::Role(command) => command.run().await,
             Self::Token(command) => command.run().await,
             Self::Cluster(command) => command.run().await,
+            Self::Backup(command) => command.run().await,
+            Self::Restore(command) => command.run().await,
+            Self::Migrate(command) => command.run().await,
+            Self::Doctor(command) => command.run().await,
         }
     }
 }

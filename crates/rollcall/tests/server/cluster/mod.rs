@@ -8,6 +8,7 @@ mod membership;
 mod moving;
 mod nsq;
 mod switchboard;
+mod transfers;
 
 use std::net::SocketAddr;
 use std::process::Output;

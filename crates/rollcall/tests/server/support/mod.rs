@@ -1,6 +1,7 @@
 //! A server process, and clients that can do what no SDK would.
 
 mod link;
+mod ran;
 mod relay;
 mod server;
 mod web;
