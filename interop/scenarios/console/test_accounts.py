@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from harness import sdks
 from harness.client import Instance
+from harness.proxy import strip_prefix
 from harness.rollcall import Rollcall
 
 
@@ -74,3 +75,14 @@ def test_users_see_and_do_only_what_an_administrator_grants(server, connect, con
         console.press("Log out", console.page.locator(".side"))
     console.open("users")
     expect(console.main.get_by_role("heading")).to_have_text("Log in")
+
+
+def test_a_proxy_may_strip_a_prefix_that_the_server_does_not_know(site, server, open_console):
+    console = open_console(f"http://{strip_prefix(site, '/ops', server.admin)}/ops/")
+    console.open("services/timeline?name=orders")
+    console.log_in(**server.admin_credentials())
+    expect(console.page).to_have_url(f"{console.root}services/timeline?name=orders")
+    console.follow("Services")
+    console.act("New service", name="orders")
+    expect(console.main).to_contain_text("No instances found")
+    assert [cookie["path"] for cookie in console.page.context.cookies()] == ["/ops"]

@@ -22,6 +22,8 @@ def test_editing_with_checks_a_diff_a_conflict_and_a_rollback(server, connect, c
     console.fill({"content": "pool: 10\nname: <b>订单</b>\n"}, console.main)
     expect(console.main.locator(".verdict")).to_contain_text("Valid yaml")
     expect(console.main.locator(".token.key").first).to_have_text("pool")
+    # The colours have to lie exactly under the typed text.
+    assert len({key.bounding_box()["x"] for key in console.main.locator(".token.key").all()}) == 1
     console.act("Review and publish")
     client = connect(sdks.GO_2_3, server.nacos)
     assert client.get_config("app.yaml") == "pool: 10\nname: <b>订单</b>\n"
