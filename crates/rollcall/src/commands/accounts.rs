@@ -53,7 +53,7 @@ pub(crate) struct RoleCommand {
 enum RoleVerb {
     /// List the roles' permissions
     List,
-    /// Give a role a permission
+    /// Give a permission to a role that a user or a token has
     Grant(Permission),
     /// Take a permission from a role
     Withdraw(Permission),

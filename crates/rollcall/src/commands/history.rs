@@ -6,7 +6,7 @@ use super::report::time;
 use crate::client::Client;
 
 #[derive(Debug, clap::Args)]
-#[command(mut_arg("service", |name| name.value_name("NAME").help("A service, or else a topic of that name")))]
+#[command(after_help = "If nothing is known of a service of that name, it is taken for a topic's.")]
 pub(crate) struct Why {
     #[command(flatten)]
     of: Service,

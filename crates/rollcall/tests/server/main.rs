@@ -3,7 +3,9 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod access;
+mod api;
 mod backup;
+mod cli;
 mod cluster;
 mod config;
 mod console;

@@ -42,10 +42,11 @@ fn every_route(server: &Server) -> Vec<(Web, String, String)> {
     let nsq = nsq.chain(
         AdminApi::routes().chain(rollcall_metrics::routes()).map(|(method, path)| (admin.clone(), method, path)),
     );
+    let native = rollcall_api::routes().map(|(method, path)| (admin.clone(), method.to_string(), path));
     let filled = |path: &str| {
         Vec::from_iter(path.split('/').map(|part| if part.starts_with('{') { "hidden" } else { part })).join("/")
     };
-    nacos.chain(nsq).map(|(web, method, path)| (web, method.to_string(), filled(path))).collect()
+    nacos.chain(nsq).map(|(web, method, path)| (web, method.to_string(), filled(path))).chain(native).collect()
 }
 
 #[tokio::test]
@@ -63,7 +64,7 @@ async fn s29_only_the_declared_routes_answer_a_stranger_whatever_it_claims() {
     for (web, method, path) in routes {
         let claimant = claims.iter().fold(web.clone(), |web, (name, value)| web.header(name, value));
         for web in [web, claimant] {
-            if web.ask(&method, &path, &[]).await.status != 403 {
+            if ![401, 403].contains(&web.ask(&method, &path, &[]).await.status) {
                 answered.insert(path.clone());
             }
         }

@@ -1,6 +1,7 @@
 //! Three real processes, through crashes, stalls, cut links and wipes.
 
 mod application;
+mod commands;
 mod durable;
 mod ephemeral;
 mod leases;
