@@ -7,7 +7,7 @@ use compact_str::{CompactString, format_compact};
 use super::state::HeldOverride;
 use super::{Instance, InstanceKey, Kind, Override, ServiceKey, Services, Settings};
 use crate::journal::{Actor, Cause, Event};
-use crate::{Address, Client, ClientError, ClientKind, Edit, Now, Profile, Registry, Tick};
+use crate::{Address, Client, ClientError, ClientKind, Edit, Now, Profile, Record, Registry, Tick};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RegisterError {
@@ -105,7 +105,17 @@ impl Registry<Services> {
     pub fn apply_persistent(&self, service: &ServiceKey, address: &Address, instance: Option<Instance>, now: Now) {
         self.edit(service.full(), now, |edit| match instance {
             Some(instance) => {
-                if let Err(error) = edit.publish_for_address(ClientKind::Durable, instance) {
+                // A change of health alone is no registration. Whoever found it journals it, with the reason.
+                let was =
+                    |record: &Record<Instance>| Instance { healthy: instance.healthy, ..Instance::clone(&record.item) };
+                let places = edit.places_of(address);
+                let flipped = places.into_iter().find(|&place| {
+                    let record = &edit.records()[place];
+                    record.owner.kind == ClientKind::Durable && *record.item != instance && was(record) == instance
+                });
+                if let Some(place) = flipped {
+                    edit.revise(place, instance);
+                } else if let Err(error) = edit.publish_for_address(ClientKind::Durable, instance) {
                     edit.note(Actor::Server, Event::Remark(format!("{address} cannot be listed: {error}").into()));
                 }
             }

@@ -34,6 +34,7 @@ async fn a_tcp_probe_fails_on_a_refusal_needs_three_passes_and_its_verdict_is_du
     let _listener = socket.listen(1024).unwrap();
     subscriber.await_view("s", |info| info["hosts"][0]["healthy"] == true).await;
     server.logged("turned healthy: 3 TCP probes passed").await;
+    assert!(!json!(server.log()).to_string().contains("registered again"));
 }
 
 #[tokio::test]
