@@ -1,6 +1,7 @@
 //! The rows of the table, with their targets. `bench/README.md` describes each load.
 
 mod cluster;
+mod commands;
 mod config;
 mod console;
 mod footprint;
@@ -121,6 +122,26 @@ static ROWS: &[Row] = &[
         ("Console, slowest page of configs", Millis, Under(0.1)),
         ("Console, slowest page of NSQ", Millis, Under(0.1)),
         ("Console, slowest page of administration", Millis, Under(0.1)),
+    ]),
+    row!("commands-each", &[], commands::each(), [
+        ("Command: services, all 10,000", Millis, Under(0.5)),
+        ("Command: services NAME", Millis, Under(0.1)),
+        ("Command: services --troubled", Millis, Under(0.1)),
+        ("Command: instances", Millis, Under(0.1)),
+        ("Command: subscribers", Millis, Under(0.1)),
+        ("Command: clients, all 5,100", Millis, Under(0.5)),
+        ("Command: topics, of none", Millis, Under(0.1)),
+        ("Command: drain, 100 subscribers", Millis, Under(0.1)),
+        ("Command: undrain", Millis, Under(0.1)),
+        ("Command: why", Millis, Under(0.1)),
+        ("Command: watch, to the snapshot", Millis, Under(0.1)),
+        ("Command: register, until listed", Millis, Under(0.1)),
+        ("Command: evict", Millis, Under(0.1)),
+        ("Command: config put", Millis, Under(0.1)),
+        ("Command: config get", Millis, Under(0.1)),
+        ("Command: token create", Millis, Under(0.1)),
+        ("Command: user list", Millis, Under(0.1)),
+        ("Command: audit", Millis, Under(0.1)),
     ]),
     row!("nsq-lookup", NSQ, nsq::lookup(nsq::LARGE), [("NSQ lookup, CPU", Micros, Times(20.0))]),
     row!("nsq-lookup-small", NSQ, nsq::lookup(nsq::SMALL), [("NSQ lookup, small, CPU", Micros, Times(2.0))]),

@@ -7,6 +7,7 @@ mod meter;
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::net::SocketAddr;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -61,6 +62,11 @@ impl Server {
 
     pub(crate) fn product(&self) -> Product {
         self.launch.product
+    }
+
+    /// The first of the server's programs.
+    pub(crate) fn program(&self) -> &Path {
+        &self.launch.programs[0].path
     }
 
     pub(crate) fn addresses(&self) -> Addresses {
