@@ -14,7 +14,7 @@ use crate::trial::{Runs, Trial, gather};
 
 const SUBSCRIBERS_OF_THE_DRAINED: usize = 100;
 
-fn spawn(trial: &Trial<'_>, line: &str) -> Result<Child> {
+pub(super) fn spawn(trial: &Trial<'_>, line: &str) -> Result<Child> {
     let mut command = Command::new(trial.server.program());
     command.args(line.split(' ')).env("ROLLCALL_SERVER", trial.server.addresses().admin.to_string());
     command.env("ROLLCALL_PASSWORD", crate::token::PASSWORD);
@@ -29,7 +29,7 @@ async fn output(trial: &Trial<'_>, line: &str) -> Result<String> {
 }
 
 /// The output has to hold `words` at least `count` times.
-async fn time(trial: &Trial<'_>, line: &str, words: &str, count: usize) -> Result<f64> {
+pub(super) async fn time(trial: &Trial<'_>, line: &str, words: &str, count: usize) -> Result<f64> {
     let began = Instant::now();
     let said = output(trial, line).await?;
     let took = began.elapsed().as_secs_f64();

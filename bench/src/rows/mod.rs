@@ -8,6 +8,7 @@ mod footprint;
 mod nsq;
 mod pushes;
 mod requests;
+mod transfers;
 
 use std::collections::BTreeSet;
 
@@ -142,6 +143,14 @@ static ROWS: &[Row] = &[
         ("Command: token create", Millis, Under(0.1)),
         ("Command: user list", Millis, Under(0.1)),
         ("Command: audit", Millis, Under(0.1)),
+    ]),
+    row!("commands-transfer", &[], transfers::each(), [
+        ("Command: doctor", Millis, Under(1.0)),
+        ("Command: migrate, with 1,000 configs", Millis, Under(10.0)),
+        ("Command: backup", Millis, Under(1.0)),
+        ("Command: restore", Millis, Under(1.0)),
+        ("Prometheus: /metrics", Millis, Under(0.1)),
+        ("Prometheus: discovery of 100,000 targets", Millis, Under(1.0)),
     ]),
     row!("nsq-lookup", NSQ, nsq::lookup(nsq::LARGE), [("NSQ lookup, CPU", Micros, Times(20.0))]),
     row!("nsq-lookup-small", NSQ, nsq::lookup(nsq::SMALL), [("NSQ lookup, small, CPU", Micros, Times(2.0))]),
