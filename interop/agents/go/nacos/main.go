@@ -5,13 +5,20 @@ package main
 import (
 	"net/netip"
 	"strings"
+	"time"
 
 	"interop/protocol"
 )
 
+const replayTime = 100 * time.Millisecond
+
 var (
 	naming = protocol.Services[namingClient]{Connect: func(c protocol.Client) (namingClient, error) {
-		return newNamingClient(settings(c))
+		client, err := newNamingClient(settings(c))
+		// The SDK replays its registrations from a goroutine after each connect, the first too, and so can undo
+		// a deregistration that follows within a millisecond. It shows no sign of having done so.
+		time.Sleep(replayTime)
+		return client, err
 	}}
 	config = protocol.Services[configClient]{Connect: func(c protocol.Client) (configClient, error) {
 		return newConfigClient(settings(c))
