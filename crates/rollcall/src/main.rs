@@ -17,10 +17,6 @@ use std::process::ExitCode;
 
 use command_line::Command;
 
-/// Its size classes leave the unused pages of each connection's HTTP/2 buffers untouched, which the system's does not.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     let outcome = match command_line::parse() {
         Command::Serve(settings) => serve::run(*settings),
