@@ -1,6 +1,5 @@
 //! Argon2id, and bcrypt for users who were copied from Nacos, kept off the async threads.
 
-use allocator_api2::alloc::System;
 use argon2::password_hash::phc::{Output, PasswordHash, Salt};
 use argon2::{Algorithm, Argon2, Block, Params, Version};
 use tokio::sync::Semaphore;
@@ -19,10 +18,10 @@ static TURNS: Semaphore = Semaphore::const_new(2);
 /// From this size on, the C library takes memory straight from the kernel and gives it straight back.
 const UNPOOLED_BYTES: usize = 32 * 1024 * 1024;
 
-/// The library's own entry points take their memory from the global allocator, which would keep it for each thread
+/// The library's own entry points ask for less than that, which the allocator would keep for each thread
 /// that has hashed: several times what an idle server needs.
 fn derive(password: &str, salt: Salt, params: Params) -> Option<PasswordHash> {
-    let mut memory = allocator_api2::vec::Vec::with_capacity_in(UNPOOLED_BYTES / Block::SIZE, System);
+    let mut memory = Vec::with_capacity(UNPOOLED_BYTES / Block::SIZE);
     memory.resize(params.block_count(), Block::default());
     let (algorithm, version, mut output) = (Algorithm::Argon2id, Version::V0x13, [0; Params::DEFAULT_OUTPUT_LEN]);
     let written = (&params).try_into().ok()?;
