@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
 use super::footprint::subscribed_population;
-use crate::failure::{Failure, PATIENCE, Result, ensure, within};
+use crate::failure::{Failure, PATIENCE, Result, ensure, eventually, within};
 use crate::nacos::naming::Client;
 use crate::trial::{Runs, Trial, gather};
 
@@ -59,6 +59,9 @@ pub(super) async fn each(trial: &Trial<'_>) -> Result<Runs> {
     gather(audience.iter().map(|client| client.subscribe(watched))).await?;
     let (name, content) = (&watched.service.name, tempfile::NamedTempFile::new()?);
     std::fs::write(&content, "key: value\n".repeat(100))?;
+    // A subscriber counts as current only once it has acknowledged a push.
+    eventually(async || time(trial, &format!("subscribers {name}"), "current", SUBSCRIBERS_OF_THE_DRAINED).await)
+        .await?;
     trial.server.settle().await?;
 
     let listed: Value = serde_json::from_str(&output(trial, &format!("instances {name} --json")).await?)?;
