@@ -1,6 +1,5 @@
 use serde_json::{Value, json};
 use tokio::net::UdpSocket;
-use tokio::process::Command;
 
 use super::instance;
 use crate::support::{Link, Relay, Server};
@@ -8,9 +7,10 @@ use crate::support::{Link, Relay, Server};
 const REVISIONS: u16 = 300;
 const STALLED: usize = 20;
 
-async fn resident_mib(server: &Server) -> usize {
-    let output = Command::new("ps").args(["-o", "rss=", "-p", &server.pid().to_string()]).output().await.unwrap();
-    str::from_utf8(&output.stdout).unwrap().trim().parse::<usize>().unwrap() / 1024
+fn resident_mib(server: &Server) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB"));
+    kib.unwrap().parse::<usize>().unwrap() / 1024
 }
 
 fn revision(info: &Value) -> Option<&Value> {
@@ -41,7 +41,7 @@ async fn s22_subscribers_that_stop_reading_cost_no_queue_and_get_the_newest_list
     healthy.register("marker", instance(1)).await;
     healthy.subscribe("s").await;
 
-    let before = resident_mib(&server).await;
+    let before = resident_mib(&server);
     for port in 1..=REVISIONS {
         changing.register("s", json!({"ip": "::1", "port": port})).await;
         // Each read makes an encoding that a queue would keep alive.
@@ -50,7 +50,7 @@ async fn s22_subscribers_that_stop_reading_cost_no_queue_and_get_the_newest_list
             healthy.await_view("s", |info| revision(info) == Some(&json!(port))).await;
         }
     }
-    let grown = resident_mib(&server).await.saturating_sub(before);
+    let grown = resident_mib(&server).saturating_sub(before);
     assert!(grown < 30, "memory grew by {grown} MiB, where a queue of every version would take 70");
 
     relay.set_flowing(true);
