@@ -39,20 +39,20 @@ async fn main() -> ExitCode {
 }
 
 async fn run(options: &Options) -> Result<ExitCode> {
-    // The servers inherit the limit, and the hold row needs 5,000 sockets on each side.
+    // The servers inherit the limit, and one row needs 15,000 sockets on each side.
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
-    let cores = Cores::claim()?;
+    let cores = Cores::claim(options.both_cores)?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
 
     let mut rows = rows::select(&options.rows);
     let mut table = Table::new(&rows);
     rows.sort_by_key(|row| row.jvm);
     let measure = async {
-        for (product, path) in options.products() {
-            let mut campaign = Campaign::new(product, path, cores, options);
-            for row in rows.iter().filter(|row| row.applies_to(product)) {
-                table.record(row, product, campaign.measure(row).await);
+        let mut campaign = Campaign::new(cores, options);
+        for row in &rows {
+            for (product, outcome) in campaign.measure(row).await {
+                table.record(row, product, outcome);
             }
         }
     };

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 
+use crate::failure::{Failure, Result};
 use crate::rows;
 use crate::server::Product;
 
@@ -42,20 +43,26 @@ pub(crate) struct Options {
     /// Rollcall asks for credentials, and each request to it carries a token
     #[arg(long)]
     pub with_token: bool,
+    /// Every server may use the generator's core too, which is for profiling and not for comparing
+    #[arg(long)]
+    pub both_cores: bool,
 }
 
 impl Options {
     /// The servers to measure, in the order of the table's columns.
-    pub(crate) fn products(&self) -> Vec<(Product, &Path)> {
-        [
-            (Product::Rollcall, &self.rollcall),
-            (Product::RNacos, &self.rnacos),
-            (Product::Nacos, &self.nacos),
-            (Product::Nsq, &self.nsq),
-        ]
-        .into_iter()
-        .filter_map(|(product, path)| Some((product, path.as_deref()?)))
-        .collect()
+    pub(crate) fn products(&self) -> impl Iterator<Item = Product> {
+        let all = [Product::Rollcall, Product::RNacos, Product::Nacos, Product::Nsq];
+        all.into_iter().filter(|&product| self.path(product).is_ok())
+    }
+
+    pub(crate) fn path(&self, product: Product) -> Result<&Path> {
+        let path = match product {
+            Product::Rollcall => &self.rollcall,
+            Product::RNacos => &self.rnacos,
+            Product::Nacos => &self.nacos,
+            Product::Nsq => &self.nsq,
+        };
+        path.as_deref().ok_or_else(|| Failure::Start(format!("no path to {product} was given")))
     }
 }
 

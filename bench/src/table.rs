@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Range;
 
 use crate::failure::{Failure, Result};
-use crate::figure::Rounded;
+use crate::figure::Figure;
 use crate::rows::Row;
 use crate::server::Product;
 
@@ -40,22 +41,21 @@ impl Table {
 }
 
 impl Entry {
-    fn cells(&self, column: usize, products: &BTreeSet<Product>) -> Vec<String> {
-        let figure = &self.row.figures[column];
-        let value = |product| Some(self.outcomes.get(&product)?.as_ref().ok()?[column]);
+    fn cells(&self, figure: &Figure, columns: Range<usize>, products: &BTreeSet<Product>) -> Vec<String> {
+        let value = |product| Some(&self.outcomes.get(&product)?.as_ref().ok()?[columns.clone()]);
         let ours = value(Product::Rollcall);
         let peers: Vec<_> =
-            products.iter().filter(|&&p| p != Product::Rollcall).filter_map(|&p| Some((p, value(p)?))).collect();
+            products.iter().filter(|&&p| p != Product::Rollcall).filter_map(|&p| Some((p, value(p)?[0]))).collect();
 
         let mut cells = vec![figure.title.to_owned()];
         cells.extend(products.iter().map(|product| match self.outcomes.get(product) {
-            Some(Ok(values)) => figure.unit.show(values[column]),
+            Some(Ok(values)) => figure.show(&values[columns.clone()]),
             Some(Err(_)) => "failed".into(),
             None => BLANK.into(),
         }));
         let ratio = ours.and_then(|ours| figure.ratio(ours, &peers));
-        cells.push(ratio.map_or(BLANK.into(), |ratio| format!("{}×", Rounded(ratio))));
-        cells.push(figure.show_target());
+        cells.push(ratio.map_or(BLANK.into(), |ratio| figure.show_ratio(ratio)));
+        cells.push(figure.show_target().unwrap_or(BLANK.into()));
         let met = match self.outcomes.get(&Product::Rollcall) {
             Some(Err(_)) => Some(false),
             _ => ours.and_then(|ours| figure.is_met(ours, &peers)),
@@ -72,8 +72,8 @@ impl fmt::Display for Table {
         products.iter().try_for_each(|product| write!(f, " {product} |"))?;
         writeln!(f, " Times better | Target | Met |\n|---|{}---|", "--:|".repeat(products.len() + 2))?;
         for entry in self.0.iter().filter(|entry| !entry.outcomes.is_empty()) {
-            for column in 0..entry.row.figures.len() {
-                writeln!(f, "| {} |", entry.cells(column, &products).join(" | "))?;
+            for (figure, columns) in entry.row.columns() {
+                writeln!(f, "| {} |", entry.cells(figure, columns, &products).join(" | "))?;
             }
         }
         self.failures().try_for_each(|(row, product, failure)| writeln!(f, "\n{product}, `{}`: {failure}", row.name))

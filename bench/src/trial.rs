@@ -1,7 +1,8 @@
 //! What a row's load is given: a running server, random names, and the ways of measuring.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::iter::repeat_with;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -134,7 +135,10 @@ pub(crate) fn random_name(rng: &mut fastrand::Rng, prefix: &str) -> String {
 
 /// Spawns the tasks that keep connections going. The first of them to fail ends the row.
 #[derive(Clone)]
-pub(crate) struct Background(mpsc::UnboundedSender<Failure>);
+pub(crate) struct Background {
+    faults: mpsc::UnboundedSender<Failure>,
+    excused: Rc<Cell<bool>>,
+}
 
 /// Aborts its task when dropped.
 pub(crate) struct Task(JoinHandle<()>);
@@ -142,14 +146,21 @@ pub(crate) struct Task(JoinHandle<()>);
 impl Background {
     pub(crate) fn new() -> (Self, mpsc::UnboundedReceiver<Failure>) {
         let (faults, receiver) = mpsc::unbounded_channel();
-        (Self(faults), receiver)
+        (Self { faults, excused: Rc::default() }, receiver)
+    }
+
+    /// The connections that were made so far are about to be cut off, which is no fault.
+    pub(crate) fn excuse_all(&mut self) {
+        std::mem::take(&mut self.excused).set(true);
     }
 
     /// The task ends with `work`, or when the handle is dropped.
     pub(crate) fn spawn(&self, work: impl Future<Output = Result<()>> + 'static) -> Task {
-        let faults = self.0.clone();
+        let Self { faults, excused } = self.clone();
         Task(tokio::task::spawn_local(async move {
-            if let Err(failure) = work.await {
+            if let Err(failure) = work.await
+                && !excused.get()
+            {
                 // Nobody listens once the row is over.
                 faults.send(failure).ok();
             }

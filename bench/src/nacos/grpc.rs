@@ -1,6 +1,8 @@
 //! A gRPC connection that behaves like an SDK's: handshake, health checks, and an answer to every push.
 
+use std::cell::Cell;
 use std::net::SocketAddr;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -22,7 +24,7 @@ use crate::web;
 const CLIENT_VERSION: &str = "Nacos-Java-Client:v2.5.1";
 /// The Go SDK's flow-control windows.
 const WINDOW_BYTES: u32 = 10 << 20;
-const HEALTH_PERIOD: Duration = Duration::from_secs(5);
+pub(crate) const HEALTH_PERIOD: Duration = Duration::from_secs(5);
 /// What SDKs wait for when the server does not confirm their set-up.
 const SETUP_PAUSE: Duration = Duration::from_millis(100);
 
@@ -39,7 +41,14 @@ pub(crate) trait Inbox: 'static {
 /// Closes its socket when dropped.
 pub(crate) struct Connection {
     channel: Channel,
+    conduct: Rc<Conduct>,
     _task: Task,
+}
+
+/// How a connection departs from an SDK's.
+#[derive(Default)]
+struct Conduct {
+    skips_health_checks: Cell<bool>,
 }
 
 impl Connection {
@@ -47,10 +56,16 @@ impl Connection {
     pub(crate) async fn open<I: Inbox>(address: SocketAddr, background: &Background, inbox: I) -> Result<Self> {
         let (channel, mut socket) = Channel::open(address).await?;
         let pushes = while_open(&mut socket, channel.set_up(I::MODULE)).await?;
-        let checks = channel.clone();
+        let (checks, conduct) = (channel.clone(), Rc::<Conduct>::default());
+        let kept = conduct.clone();
         // One task reads the socket and checks each push while it is still in the processor's cache.
-        let work = async move { tokio::try_join!(pushes.answer(inbox), checks.check_health()).map(drop) };
-        Ok(Self { channel, _task: background.spawn(async move { while_open(&mut socket, work).await }) })
+        let work = async move { tokio::try_join!(pushes.answer(inbox), checks.check_health(&kept)).map(drop) };
+        Ok(Self { channel, conduct, _task: background.spawn(async move { while_open(&mut socket, work).await }) })
+    }
+
+    /// For a row in which the checks of many idle connections would drown the cost that it measures.
+    pub(crate) fn skip_health_checks(&self) {
+        self.conduct.skips_health_checks.set(true);
     }
 
     /// The body of the reply, which must be of type `reply`.
@@ -153,13 +168,15 @@ impl Channel {
     }
 
     /// Starts at a random moment of the period, so that many connections make an even load.
-    async fn check_health(&self) -> Result<()> {
+    async fn check_health(&self, conduct: &Conduct) -> Result<()> {
         let first = tokio::time::Instant::now() + HEALTH_PERIOD.mul_f64(fastrand::f64());
         let mut ticks = interval_at(first, HEALTH_PERIOD);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {
             ticks.tick().await;
-            succeeded(&self.call(internal("HealthCheckRequest"), "HealthCheckResponse").await?)?;
+            if !conduct.skips_health_checks.get() {
+                succeeded(&self.call(internal("HealthCheckRequest"), "HealthCheckResponse").await?)?;
+            }
         }
     }
 }

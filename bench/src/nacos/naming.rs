@@ -90,6 +90,11 @@ impl Client {
         open_many(count, || Self::connect(trial)).await
     }
 
+    /// A client that sends no health checks.
+    pub(crate) async fn connect_quiet(trial: &Trial<'_>) -> Result<Self> {
+        Self::connect(trial).await.inspect(|client| client.connection.skip_health_checks())
+    }
+
     /// Sends the change without touching the service's model.
     pub(crate) async fn send(&self, change: Change, service: &Service, instance: &Instance<'_>) -> Result<()> {
         let action = if change == Change::Register { "registerInstance" } else { "deregisterInstance" };
@@ -136,17 +141,27 @@ pub(crate) struct Population {
 }
 
 impl Population {
-    /// Deals `size` instances of each service to the providers in turn. A connection holds one instance of a
-    /// service at most, so there must be at least `size` providers.
     pub(crate) async fn register(trial: &Trial<'_>, services: usize, size: usize, providers: usize) -> Result<Self> {
+        let mut population = Self::of(Client::connect_many(trial, providers).await?);
+        population.grow(trial, services, size).await?;
+        Ok(population)
+    }
+
+    pub(crate) fn of(providers: Vec<Client>) -> Self {
+        Self { services: Vec::new(), providers }
+    }
+
+    /// Adds services, and deals `size` instances of each to the providers in turn. A connection holds one instance of
+    /// a service at most, so there must be at least `size` providers.
+    pub(crate) async fn grow(&mut self, trial: &Trial<'_>, services: usize, size: usize) -> Result<()> {
         let services: Vec<_> = (0..services).map(|_| Watched::random(&mut trial.rng())).collect();
-        let providers = Client::connect_many(trial, providers).await?;
         let slots = services.iter().flat_map(|watched| std::iter::repeat_n(&watched.service, size));
-        gather(slots.zip(providers.iter().cycle()).map(|(service, provider)| async move {
+        gather(slots.zip(self.providers.iter().cycle()).map(|(service, provider)| async move {
             provider.apply(Change::Register, service, &Instance::random(&mut trial.rng())).await
         }))
         .await?;
-        Ok(Self { services, providers })
+        self.services.extend(services);
+        Ok(())
     }
 
     /// Waits until the server lists every service in full.

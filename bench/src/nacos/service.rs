@@ -85,6 +85,11 @@ impl Service {
         self.expected.get()
     }
 
+    /// The length of the latest distinct list that was checked.
+    pub(crate) fn list_bytes(&self) -> f64 {
+        self.parsed.borrow().front().map_or(f64::NAN, |(hosts, _)| hosts.len() as f64)
+    }
+
     pub(crate) fn add(&self, instance: &Instance) {
         let new = instance.fingerprint();
         self.known.borrow_mut().insert(new);

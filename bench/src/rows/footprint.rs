@@ -6,29 +6,32 @@ use tokio::time::sleep;
 
 use super::pushes::rest;
 use crate::failure::Result;
+use crate::nacos::grpc::HEALTH_PERIOD;
 use crate::nacos::naming::{Client, Population};
-use crate::trial::{Background, Runs, Trial, gather};
+use crate::trial::{Runs, Trial, gather};
 
 pub(super) async fn start(trial: &Trial<'_>) -> Result<Runs> {
     sleep(Duration::from_secs(1)).await;
     Ok(vec![vec![trial.server.meter().resident_bytes()?, trial.server.startup.as_secs_f64()]])
 }
 
-/// Stops a loaded server. No provider returns, so whatever it lists afterwards came from its checkpoint.
 pub(super) async fn restart(trial: &mut Trial<'_>) -> Result<Runs> {
-    // The providers are about to be cut off, which is no fault here.
-    let watchful = std::mem::replace(&mut trial.background, Background::new().0);
     let population = large_population(trial).await?;
-    trial.server.restart().await?;
-    trial.background = watchful;
-    let reader = Client::connect(trial).await?;
-    gather(population.services.iter().map(|watched| reader.query(&watched.service))).await?;
-    Ok(vec![vec![trial.server.startup.as_secs_f64()]])
+    Ok(vec![vec![time_restart(trial, &population).await?]])
 }
 
-/// The window is one period of the connections' health checks, so it holds one check from each.
+/// Stops a loaded server. No provider returns, so whatever it lists afterwards came from its checkpoint.
+pub(super) async fn time_restart(trial: &mut Trial<'_>, population: &Population) -> Result<f64> {
+    trial.background.excuse_all();
+    trial.server.restart().await?;
+    let reader = Client::connect(trial).await?;
+    gather(population.services.iter().map(|watched| reader.query(&watched.service))).await?;
+    Ok(trial.server.startup.as_secs_f64())
+}
+
+/// The window is two periods of the connections' health checks, so it holds two checks from each.
 pub(super) async fn hold(trial: &Trial<'_>) -> Result<Runs> {
-    const WINDOW: Duration = Duration::from_secs(5);
+    const WINDOW: Duration = HEALTH_PERIOD.saturating_mul(2);
     let population = subscribed_population(trial).await?;
     rest(trial).await?;
     let runs = trial
@@ -43,7 +46,7 @@ pub(super) async fn hold(trial: &Trial<'_>) -> Result<Runs> {
     Ok(runs)
 }
 
-async fn large_population(trial: &Trial<'_>) -> Result<Population> {
+pub(super) async fn large_population(trial: &Trial<'_>) -> Result<Population> {
     Population::register(trial, 10_000, 10, 5_000).await
 }
 

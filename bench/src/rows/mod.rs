@@ -8,15 +8,17 @@ mod footprint;
 mod nsq;
 mod pushes;
 mod requests;
+mod scale;
 mod transfers;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use futures_util::future::LocalBoxFuture;
 
 use crate::failure::Result;
-use crate::figure::Target::{Times, TimesThan, Under};
-use crate::figure::Unit::{Mebibytes, Micros, Millis, PerSecond, Percent};
+use crate::figure::Target::{Nothing, Times, TimesThan, Under, Within};
+use crate::figure::Unit::{Mebibytes, Micros, Millis, NanosPerByte, PerSecond, Percent};
 use crate::figure::{Figure, Target, Unit};
 use crate::server::Product;
 use crate::trial::{Runs, Trial};
@@ -26,10 +28,12 @@ type Load = for<'a> fn(&'a mut Trial<'_>) -> LocalBoxFuture<'a, Result<Runs>>;
 pub(crate) struct Row {
     /// The part before the first dash is the row's group.
     pub name: &'static str,
-    pub figures: &'static [Figure],
+    figures: &'static [Figure],
     pub load: Load,
     peers: &'static [Product],
     pub jvm: Jvm,
+    /// All runs are made on one server, because filling it takes long.
+    pub has_one_server: bool,
 }
 
 /// What a row needs of a JVM. Rows are run in this order.
@@ -53,6 +57,9 @@ const SMALL: Shape = Shape { services: 1_000, instances: 10 };
 const LARGE: Shape = Shape { services: 50, instances: 200 };
 const KIB: usize = 1024;
 
+/// What an operation may cost at scale, in times its usual cost.
+const SCALES: Target = Within(1.5);
+
 const NACOS: &[Product] = &[Product::RNacos, Product::Nacos];
 const NSQ: &[Product] = &[Product::Nsq];
 
@@ -65,6 +72,7 @@ macro_rules! row {
             load: |trial| Box::pin($module::$load(trial, $($argument),*)),
             peers: $peers,
             jvm: Jvm::Warm,
+            has_one_server: false,
         }
     };
 }
@@ -157,9 +165,46 @@ static ROWS: &[Row] = &[
     row!("nsq-nodes", NSQ, nsq::nodes(), [("NSQ nodes, CPU", Millis, Times(500.0))]),
     row!("nsq-register", NSQ, nsq::register(), [("NSQ register, CPU", Micros, Times(1.7))]),
     row!("nsq-admin", NSQ, nsq::admin(), [("NSQ admin, time to a topic's view", Millis, Times(2.0))]),
+    row!("scale-million", &[], scale::million(), [
+        ("1,000,000 instances against 100,000: register, CPU", Micros, SCALES),
+        ("The same: query, CPU", Micros, SCALES),
+        ("The same: RSS", Mebibytes, Nothing),
+        ("The same: start from the checkpoint", Millis, Under(10.0)),
+    ]).on_one_server(),
+    row!("scale-service", &[], scale::service(), [
+        ("A service of 10,000 against 200: register, CPU", Micros, SCALES),
+        ("The same: gRPC query, CPU", NanosPerByte, SCALES),
+        ("The same: HTTP list, CPU", NanosPerByte, SCALES),
+        ("The same: a change and a query, CPU", NanosPerByte, SCALES),
+        ("The same: push to 50 subscribers, CPU", NanosPerByte, SCALES),
+        ("The same: RSS", Mebibytes, Nothing),
+    ]),
+    row!("scale-client", &[], scale::client(), [
+        ("A client with 10,000 services against 20: register, CPU", Micros, SCALES),
+        ("The same: subscribe, CPU", Micros, SCALES),
+        ("The same: close and push, CPU per service", Micros, SCALES),
+        ("The same: RSS", Mebibytes, Nothing),
+    ]),
+    row!("scale-crowd", &[], scale::crowd(), [
+        ("15,000 connections at once against 1,500: CPU for each", Micros, SCALES),
+        ("The same: time until all are registered", Millis, Nothing),
+        ("The same: RSS", Mebibytes, Nothing),
+    ]),
 ];
 
 impl Row {
+    const fn on_one_server(self) -> Self {
+        Self { has_one_server: true, ..self }
+    }
+
+    /// Each figure, and where its values are in a run.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = (&'static Figure, Range<usize>)> {
+        self.figures.iter().scan(0, |end, figure| {
+            *end += figure.width();
+            Some((figure, *end - figure.width()..*end))
+        })
+    }
+
     pub(crate) fn applies_to(&self, product: Product) -> bool {
         product == Product::Rollcall || self.peers.contains(&product)
     }

@@ -49,8 +49,12 @@ pub(super) async fn single(trial: &Trial<'_>) -> Result<Runs> {
 /// One instance comes and goes beside 200 others, before 1,000 subscribers.
 pub(super) async fn fan_out(trial: &Trial<'_>) -> Result<Runs> {
     let population = Population::register(trial, 1, 200, 200).await?;
-    let watched = &population.services[0];
-    let _subscribers = subscribe(trial, &population.services, 1_000).await?;
+    come_and_go(trial, &population.services[0], 1_000).await
+}
+
+/// The time until the last subscriber holds a change of the service, and its CPU time.
+pub(super) async fn come_and_go(trial: &Trial<'_>, watched: &Rc<Watched>, subscribers: usize) -> Result<Runs> {
+    let _subscribers = subscribe(trial, std::slice::from_ref(watched), subscribers).await?;
     let provider = Client::connect(trial).await?;
     trial
         .repeat(async || {

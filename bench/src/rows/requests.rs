@@ -1,9 +1,11 @@
 //! Server CPU per naming request, over gRPC and HTTP.
 
+use std::rc::Rc;
+
 use super::{SMALL, Shape};
 use crate::failure::{Result, eventually};
 use crate::nacos::http;
-use crate::nacos::naming::{Change, Client, Population};
+use crate::nacos::naming::{Change, Client, Population, Watched};
 use crate::nacos::service::{Instance, Service};
 use crate::trial::{CALLERS, Runs, Trial, Window, gather};
 use crate::web;
@@ -82,25 +84,41 @@ pub(super) async fn heartbeat(trial: &Trial<'_>) -> Result<Runs> {
     Ok(runs)
 }
 
-/// Each provider registers in a random one of 1,000 services and deregisters again.
-pub(super) async fn churn(trial: &Trial<'_>, mut providers: Vec<impl Provider>) -> Result<Runs> {
+/// [`churn_in`] 1,000 services that have no other instances.
+pub(super) async fn churn(trial: &Trial<'_>, providers: Vec<impl Provider>) -> Result<Runs> {
     let mut rng = trial.rng();
-    let services: Vec<_> = (0..1_000).map(|_| Service::random(&mut rng)).collect();
-    let callers = providers.iter_mut().map(|provider| {
-        let (services, mut rng, instance, mut joined) = (&services, trial.rng(), Instance::random(&mut rng), None);
+    churn_in(trial, &Vec::from_iter((0..1_000).map(|_| Watched::random(&mut rng))), providers).await
+}
+
+/// Each provider registers in a random one of the services and deregisters again. It leaves nothing behind.
+pub(super) async fn churn_in(
+    trial: &Trial<'_>,
+    services: &[Rc<Watched>],
+    providers: Vec<impl Provider>,
+) -> Result<Runs> {
+    let mut rng = trial.rng();
+    let mut providers: Vec<_> =
+        providers.into_iter().map(|provider| (provider, Instance::random(&mut rng), None)).collect();
+    let callers = providers.iter_mut().map(|(provider, instance, joined)| {
+        let mut rng = trial.rng();
         async move || match joined.take() {
-            Some(service) => provider.send(Change::Deregister, service, &instance).await,
+            Some(service) => provider.send(Change::Deregister, service, instance).await,
             None => {
-                let service = &services[rng.usize(..services.len())];
-                joined = Some(service);
-                provider.send(Change::Register, service, &instance).await
+                let service = &services[rng.usize(..services.len())].service;
+                *joined = Some(service);
+                provider.send(Change::Register, service, instance).await
             }
         }
     });
     let runs = trial.saturate(callers, Window::cpu_per_operation).await?;
+    for (provider, instance, joined) in &mut providers {
+        if let Some(service) = joined {
+            provider.send(Change::Deregister, service, instance).await?;
+        }
+    }
 
     // An acknowledgement alone does not show that such requests have any effect.
-    let (provider, service, instance) = (&mut providers[0], Service::random(&mut rng), Instance::random(&mut rng));
+    let (provider, service, instance) = (&mut providers[0].0, Service::random(&mut rng), Instance::random(&mut rng));
     for change in [Change::Register, Change::Deregister] {
         change.expect_in(&service, &instance);
         provider.send(change, &service, &instance).await?;
@@ -109,7 +127,6 @@ pub(super) async fn churn(trial: &Trial<'_>, mut providers: Vec<impl Provider>) 
     Ok(runs)
 }
 
-/// Each reader asks for the list of a random service.
 async fn read<P: Provider>(
     trial: &Trial<'_>,
     shape: Shape,
@@ -117,8 +134,17 @@ async fn read<P: Provider>(
 ) -> Result<Runs> {
     let population = Population::register(trial, shape.services, shape.instances, shape.instances).await?;
     population.listed().await?;
-    let callers = connect().await?.into_iter().map(|mut reader| {
-        let (services, mut rng) = (&population.services, trial.rng());
+    read_from(trial, &population.services, connect().await?).await
+}
+
+/// Each reader asks for the list of a random service.
+pub(super) async fn read_from(
+    trial: &Trial<'_>,
+    services: &[Rc<Watched>],
+    readers: Vec<impl Provider>,
+) -> Result<Runs> {
+    let callers = readers.into_iter().map(|mut reader| {
+        let mut rng = trial.rng();
         async move || reader.query(&services[rng.usize(..services.len())].service).await
     });
     trial.saturate(callers, Window::cpu_per_operation).await

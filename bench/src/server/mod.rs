@@ -60,6 +60,20 @@ impl Server {
         self.spawn().await
     }
 
+    /// Keeps the server from running until it is resumed.
+    pub(crate) async fn pause(self) -> Result<Self> {
+        self.settle().await?;
+        self.processes.iter().try_for_each(|process| kill(process.pid(), Signal::SIGSTOP))?;
+        Ok(self)
+    }
+
+    /// Returns once the server has caught up with its timers.
+    pub(crate) async fn resume(self) -> Result<Self> {
+        self.processes.iter().try_for_each(|process| kill(process.pid(), Signal::SIGCONT))?;
+        self.settle().await?;
+        Ok(self)
+    }
+
     pub(crate) fn product(&self) -> Product {
         self.launch.product
     }
@@ -110,7 +124,7 @@ impl Server {
         for place in 0..self.launch.programs.len() {
             let (program, directory) = (&self.launch.programs[place], self.launch.directory.path());
             let child = Command::new("taskset")
-                .args(["--cpu-list", &self.cores.server.to_string()])
+                .args(["--cpu-list", &self.cores.list()])
                 .arg(&program.path)
                 .args(&program.arguments)
                 .envs(program.environment.iter().cloned())
