@@ -9,6 +9,8 @@ mod centre;
 mod config;
 mod draft;
 mod error;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod history;
 mod import;
 mod key;

@@ -3,6 +3,8 @@
 mod auth;
 mod config;
 mod credentials;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod grpc;
 mod http;
 mod json;

@@ -3,6 +3,8 @@
 
 mod body;
 mod browser;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod headcount;
 mod http1;
 mod listener;

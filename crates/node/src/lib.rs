@@ -5,6 +5,8 @@ mod access;
 mod checkpoint;
 mod clock;
 pub mod cluster;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod log_level;
 pub mod namespaces;
 pub mod naming;

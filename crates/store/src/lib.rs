@@ -21,6 +21,8 @@ mod transaction;
 pub use error::StoreError;
 pub use key::Key;
 pub use member::{Dismissal, Freshness, Member, MembershipError, Progress};
+#[cfg(feature = "fuzzing")]
+pub use raft::fuzzing;
 pub use record::{LEVEL, Record, Versioned};
 pub use rows::Row;
 pub use state::Change;

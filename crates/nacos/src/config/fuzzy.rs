@@ -37,7 +37,7 @@ pub(super) async fn watch(call: Call<'_>) -> Outcome {
     WATCHED.serve(&call, call.session.profile()?)
 }
 
-fn read_name(pattern: &NamePattern, group_key: &str) -> Option<Name> {
+pub(super) fn read_name(pattern: &NamePattern, group_key: &str) -> Option<Name> {
     let mut parts = group_key.splitn(3, '+');
     let (data_id, group) = (parts.next()?, parts.next()?);
     let key = ConfigKey::new(namespace(parts.next().unwrap_or_default()), group, data_id).ok()?;

@@ -1,5 +1,7 @@
 //! The config centre over gRPC and HTTP.
 
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 pub(crate) mod fuzzy;
 pub(crate) mod grpc;
 pub(crate) mod http;

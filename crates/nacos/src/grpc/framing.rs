@@ -77,6 +77,11 @@ fn grpc_response() -> Response<()> {
 /// Takes the messages off one stream.
 pub(super) struct Inflow<'a> {
     stream: RecvStream,
+    deframer: Deframer<'a>,
+}
+
+/// Finds the messages in the pieces that a stream arrives in.
+pub(super) struct Deframer<'a> {
     /// What has arrived and is not looked at yet. A message that lies whole in it is not copied.
     unread: Bytes,
     /// The start of a message that came in parts, with its prefix.
@@ -87,25 +92,42 @@ pub(super) struct Inflow<'a> {
 
 impl<'a> Inflow<'a> {
     pub(super) fn new(stream: RecvStream, backlog: &'a Backlog<'a>) -> Self {
-        Self { stream, unread: Bytes::new(), partial: BytesMut::new(), backlog, share: None }
+        Self { stream, deframer: Deframer::new(backlog) }
     }
 
     /// `None` when the stream has ended between two messages.
     pub(super) fn poll_message(&mut self, context: &mut Context<'_>) -> Poll<Result<Option<Bytes>, Status>> {
         loop {
-            if let Some(message) = self.take_message()? {
+            if let Some(message) = self.deframer.take_message()? {
                 return Poll::Ready(Ok(Some(message)));
             }
-            self.unread = match ready!(self.stream.poll_data(context)) {
+            let piece = match ready!(self.stream.poll_data(context)) {
                 Some(data) => data.map_err(|_| Status::CANCELLED)?,
-                None => return Poll::Ready(if self.partial.is_empty() { Ok(None) } else { Err(Status::CUT_SHORT) }),
+                None => return Poll::Ready(self.deframer.end().map(|()| None)),
             };
-            self.stream.flow_control().release_capacity(self.unread.len()).ok();
+            self.stream.flow_control().release_capacity(piece.len()).ok();
+            self.deframer.feed(piece);
         }
     }
+}
 
-    /// Returns `None` only when it has used up `unread`.
-    fn take_message(&mut self) -> Result<Option<Bytes>, Status> {
+impl<'a> Deframer<'a> {
+    pub(super) fn new(backlog: &'a Backlog<'a>) -> Self {
+        Self { unread: Bytes::new(), partial: BytesMut::new(), backlog, share: None }
+    }
+
+    /// Call this only once the piece before is used up.
+    pub(super) fn feed(&mut self, piece: Bytes) {
+        self.unread = piece;
+    }
+
+    /// What is wrong, if anything, with the stream ending here.
+    pub(super) fn end(&self) -> Result<(), Status> {
+        if self.partial.is_empty() { Ok(()) } else { Err(Status::CUT_SHORT) }
+    }
+
+    /// Returns `None` only when it has used up the last piece.
+    pub(super) fn take_message(&mut self) -> Result<Option<Bytes>, Status> {
         if self.partial.is_empty()
             && let Some(length) = framed_length(&self.unread)?.filter(|&length| length <= self.unread.len())
         {

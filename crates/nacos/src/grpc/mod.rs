@@ -9,6 +9,8 @@ mod connection;
 mod cork;
 pub(crate) mod envelope;
 mod framing;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 pub(crate) mod fuzzy;
 mod handshake;
 pub(crate) mod operation;

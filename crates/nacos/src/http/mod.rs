@@ -2,7 +2,7 @@
 
 mod call;
 mod front;
-mod multipart;
+pub(crate) mod multipart;
 mod reply;
 mod route;
 

@@ -8,7 +8,7 @@ use crate::refusal::Refusal;
 const MAX_PARTS: usize = 100;
 
 /// Adds the fields of a multipart form to `params`, except for the one called `file`, which is returned.
-pub(super) async fn read(body: Bytes, boundary: String, params: &mut Params<'_>) -> Result<Bytes, Refusal> {
+pub(crate) async fn read(body: Bytes, boundary: String, params: &mut Params<'_>) -> Result<Bytes, Refusal> {
     let broken = |error| Refusal::invalid(format_args!("the multipart form cannot be read: {error}"));
     let mut form = multer::Multipart::new(futures_util::stream::iter([Ok::<_, Infallible>(body)]), boundary);
     let mut file = Bytes::new();

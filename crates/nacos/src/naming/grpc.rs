@@ -34,15 +34,15 @@ pub(crate) const OPERATIONS: &[Operation] = &[
 /// The members of all naming requests. Each type uses a few.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct NamingRequest<'a> {
+pub(super) struct NamingRequest<'a> {
     #[serde(borrow)]
     namespace: Scalar<'a>,
     group_name: Scalar<'a>,
     service_name: Scalar<'a>,
     #[serde(rename = "type")]
     operation: Scalar<'a>,
-    instance: Option<SentInstance<'a>>,
-    instances: Option<Vec<SentInstance<'a>>>,
+    pub(super) instance: Option<SentInstance<'a>>,
+    pub(super) instances: Option<Vec<SentInstance<'a>>>,
     cluster: Scalar<'a>,
     healthy_only: Scalar<'a>,
     clusters: Scalar<'a>,
@@ -56,7 +56,7 @@ const DEREGISTER: &str = "deregisterInstance";
 const BATCH_REGISTER: &str = "batchRegisterInstance";
 
 impl<'a> NamingRequest<'a> {
-    fn service(&self) -> Result<ServiceKey, Refusal> {
+    pub(super) fn service(&self) -> Result<ServiceKey, Refusal> {
         Ok(ServiceKey::new(&self.namespace.text(), &self.group_name.text(), &self.service_name.text())?)
     }
 

@@ -1,5 +1,7 @@
 //! Service discovery in Nacos's words.
 
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 pub(crate) mod fuzzy;
 pub(crate) mod grpc;
 mod hosts;

@@ -4,7 +4,7 @@
 //! so the cost follows the changes. `docs/storage.md` gives the format.
 
 mod format;
-mod reader;
+pub(crate) mod reader;
 mod writer;
 
 pub(crate) use reader::load;

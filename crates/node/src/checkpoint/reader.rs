@@ -43,7 +43,7 @@ pub(crate) fn load<F: Family>(path: &Path, now: Now, max_age: Duration) -> Optio
     Some(saved)
 }
 
-fn decode<F: Family>(mut bytes: &[u8]) -> Option<Saved<F>> {
+pub(crate) fn decode<F: Family>(mut bytes: &[u8]) -> Option<Saved<F>> {
     let mut newest = HashMap::<(Name, Option<Address>), Row<F>>::default();
     let mut mark = None;
     let mut read_frame = |bytes: &mut &[u8]| {

@@ -5,6 +5,8 @@
 //! The rules for taking rows in are [`rollcall_registry::Merge`]'s.
 
 mod following;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod sending;
 
 use std::collections::BTreeMap;

@@ -2,6 +2,8 @@
 
 mod codec;
 mod documents;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod http;
 mod tcp;
 

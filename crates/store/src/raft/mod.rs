@@ -2,6 +2,8 @@
 
 mod engine;
 pub(crate) mod format;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod log;
 mod machine;
 pub(crate) mod messages;

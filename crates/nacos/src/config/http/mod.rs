@@ -5,7 +5,7 @@ mod history;
 mod listeners;
 mod listing;
 mod params;
-mod poll;
+pub(super) mod poll;
 mod transfer;
 
 use rollcall_config::archive::{Layout, MAX_ARCHIVE_BYTES};

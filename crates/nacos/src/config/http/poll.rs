@@ -61,7 +61,7 @@ fn poll_changed(outbox: &mut Outbox<Arc<Listener>>, node: &Node, context: &Conte
     if changed.is_empty() { Poll::Pending } else { Poll::Ready(changed) }
 }
 
-fn read_records(records: &str) -> Result<Vec<Listen<'_>>, Refusal> {
+pub(crate) fn read_records(records: &str) -> Result<Vec<Listen<'_>>, Refusal> {
     let records = records.split(RECORD_END).filter(|record| !record.trim().is_empty());
     if !(1..=MAX_RECORDS).contains(&records.clone().count()) {
         return Err(Refusal::invalid(format_args!("Listening-Configs must name 1 to {MAX_RECORDS} configs")));
@@ -106,12 +106,16 @@ fn profile(call: &Call<'_>) -> Profile {
     }
 }
 
-fn answer<'a>(call: &Call<'_>, changed: impl Iterator<Item = (&'a ConfigKey, &'a str)> + Clone) -> Outcome {
-    let records = changed.clone().map(|(key, spelling)| match spelling.trim() {
+pub(crate) fn write_records<'a>(changed: impl Iterator<Item = (&'a ConfigKey, &'a str)>) -> String {
+    let records = changed.map(|(key, spelling)| match spelling.trim() {
         "" => format!("{}{FIELD_END}{}{RECORD_END}", key.data_id(), key.group()),
         _ => format!("{}{FIELD_END}{}{FIELD_END}{spelling}{RECORD_END}", key.data_id(), key.group()),
     });
-    let encoded: String = form_urlencoded::byte_serialize(records.collect::<String>().as_bytes()).collect();
+    form_urlencoded::byte_serialize(records.collect::<String>().as_bytes()).collect()
+}
+
+fn answer<'a>(call: &Call<'_>, changed: impl Iterator<Item = (&'a ConfigKey, &'a str)> + Clone) -> Outcome {
+    let encoded = write_records(changed.clone());
     let mut response = text(StatusCode::OK, if encoded.is_empty() { String::new() } else { format!("{encoded}\n") });
     forbid_caching(response.headers_mut());
     // The oldest clients poll without waiting, and look for the answer in headers.

@@ -6,9 +6,9 @@ mod clusters;
 mod discovery;
 mod instances;
 mod operator;
-mod params;
+pub(super) mod params;
 mod prometheus;
-mod services;
+pub(super) mod services;
 
 use crate::http::{Route, handler};
 

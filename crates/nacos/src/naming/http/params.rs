@@ -9,7 +9,7 @@ use crate::refusal::{Code, Refusal};
 const MAX_WEIGHT: f64 = 10_000.0;
 
 /// A name that has its group in front overrides `group`.
-pub(super) fn service_named(namespace: &str, group: &str, name: &str) -> Result<ServiceKey, Refusal> {
+pub(crate) fn service_named(namespace: &str, group: &str, name: &str) -> Result<ServiceKey, Refusal> {
     let mut parts = name.split("@@");
     let (group, name) =
         if name.contains('@') { parts.next().zip(parts.next()).unwrap_or((group, name)) } else { (group, name) };
@@ -56,25 +56,31 @@ impl Call<'_> {
         self.flag(if self.api == Api::V1 && self.get("enabled").is_none() { "enable" } else { "enabled" })
     }
 
-    /// A JSON object, or `k=v,k=v`. `code` is what a fault in it is reported as.
+    /// `code` is what a fault in it is reported as.
     pub(super) fn metadata(&self, code: Code) -> Result<Metadata, Refusal> {
-        let Some(text) = self.get("metadata").map(str::trim).filter(|text| *text != "null") else {
-            return Ok(Metadata::default());
-        };
-        let metadata = if text.starts_with('{') {
-            let pairs = read_object::<Pairs<'_>>(text.as_bytes());
-            Metadata::new(
-                &mut pairs
-                    .map_err(|error| code.because(format_args!("the metadata is not a JSON object of text: {error}")))?
-                    .0,
-            )
-        } else {
-            let pairs: Option<Vec<_>> =
-                text.split(',').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=')).collect();
-            Metadata::new(
-                &mut pairs.ok_or_else(|| code.because("the metadata must be a JSON object, or key=value,key=value"))?,
-            )
-        };
-        metadata.map_err(|error| code.because(error))
+        self.get("metadata").map_or_else(|| Ok(Metadata::default()), |text| read_metadata(text, code))
     }
+}
+
+/// A JSON object, or `k=v,k=v`.
+pub(crate) fn read_metadata(text: &str, code: Code) -> Result<Metadata, Refusal> {
+    let text = text.trim();
+    if text == "null" {
+        return Ok(Metadata::default());
+    }
+    let metadata = if text.starts_with('{') {
+        let pairs = read_object::<Pairs<'_>>(text.as_bytes());
+        Metadata::new(
+            &mut pairs
+                .map_err(|error| code.because(format_args!("the metadata is not a JSON object of text: {error}")))?
+                .0,
+        )
+    } else {
+        let pairs: Option<Vec<_>> =
+            text.split(',').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=')).collect();
+        Metadata::new(
+            &mut pairs.ok_or_else(|| code.because("the metadata must be a JSON object, or key=value,key=value"))?,
+        )
+    };
+    metadata.map_err(|error| code.because(error))
 }

@@ -26,7 +26,7 @@ fn given_settings(call: &Call<'_>) -> Result<Settings, Refusal> {
 }
 
 /// Java's `NamingMaintainService` sends back what it has read, so unknown members of any shape are passed over.
-fn read_selector(text: &str) -> Result<Selector, Refusal> {
+pub(crate) fn read_selector(text: &str) -> Result<Selector, Refusal> {
     let members: Map<String, Value> = read_object(text.as_bytes())
         .map_err(|error| Code::SELECTOR.because(format_args!("the selector cannot be read: {error}")))?;
     let member = |name| members.get(name).and_then(Value::as_str).unwrap_or_default();
