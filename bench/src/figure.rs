@@ -20,6 +20,7 @@ pub(crate) enum Unit {
     Mebibytes,
     Percent,
     PerSecond,
+    Count,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +47,7 @@ impl Unit {
             Self::Mebibytes => (1.0 / f64::from(1 << 20), " MiB"),
             Self::Percent => (100.0, "%"),
             Self::PerSecond => (1.0, "/s"),
+            Self::Count => (1.0, ""),
         };
         format!("{}{suffix}", Rounded(value * scale))
     }

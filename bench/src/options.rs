@@ -28,7 +28,7 @@ pub(crate) struct Options {
     /// The Java launcher for Nacos [default: java on the PATH]
     #[arg(long, value_name = "FILE", value_parser = existing)]
     pub java: Option<PathBuf>,
-    /// Rows or groups to run, separated by commas [default: all]
+    /// Rows or groups to run, separated by commas [default: all but endurance]
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(rows::selectors()))]
     pub rows: Vec<String>,
     /// Runs of each row; the table shows their median
@@ -40,6 +40,9 @@ pub(crate) struct Options {
     /// Longest time that Nacos is warmed for one row
     #[arg(long, default_value = "20s", value_parser = humantime::parse_duration)]
     pub warm_up: Duration,
+    /// Length of the endurance row
+    #[arg(long, default_value = "30m", value_parser = humantime::parse_duration)]
+    pub endure: Duration,
     /// Rollcall asks for credentials, and each request to it carries a token
     #[arg(long)]
     pub with_token: bool,

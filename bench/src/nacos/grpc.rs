@@ -1,6 +1,7 @@
 //! A gRPC connection that behaves like an SDK's: handshake, health checks, and an answer to every push.
 
 use std::cell::Cell;
+use std::future::pending;
 use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use http::{HeaderValue, Request, Uri};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::net::TcpStream;
+use tokio::sync::Notify;
 use tokio::time::{MissedTickBehavior, interval_at, sleep};
 
 use super::payload::{Deframer, Message, encode, succeeded};
@@ -49,6 +51,17 @@ pub(crate) struct Connection {
 #[derive(Default)]
 struct Conduct {
     skips_health_checks: Cell<bool>,
+    ignores_pushes: Cell<bool>,
+    freeze: Notify,
+}
+
+/// The ways in which a subscriber stops reading.
+#[derive(Clone, Copy)]
+pub(crate) enum Stall {
+    /// Its application hangs: health checks go on, and pushes pile up until its window is full.
+    Deaf,
+    /// Its process is stopped: the socket stays open, and nothing is read or written.
+    Frozen,
 }
 
 impl Connection {
@@ -59,13 +72,27 @@ impl Connection {
         let (checks, conduct) = (channel.clone(), Rc::<Conduct>::default());
         let kept = conduct.clone();
         // One task reads the socket and checks each push while it is still in the processor's cache.
-        let work = async move { tokio::try_join!(pushes.answer(inbox), checks.check_health(&kept)).map(drop) };
-        Ok(Self { channel, conduct, _task: background.spawn(async move { while_open(&mut socket, work).await }) })
+        let task = background.spawn(async move {
+            let work = async { tokio::try_join!(pushes.answer(inbox, &kept), checks.check_health(&kept)).map(drop) };
+            tokio::select! {
+                biased;
+                outcome = while_open(&mut socket, work) => outcome,
+                () = kept.freeze.notified() => pending().await,
+            }
+        });
+        Ok(Self { channel, conduct, _task: task })
     }
 
     /// For a row in which the checks of many idle connections would drown the cost that it measures.
     pub(crate) fn skip_health_checks(&self) {
         self.conduct.skips_health_checks.set(true);
+    }
+
+    pub(crate) fn stall(&self, stall: Stall) {
+        match stall {
+            Stall::Deaf => self.conduct.ignores_pushes.set(true),
+            Stall::Frozen => self.conduct.freeze.notify_one(),
+        }
     }
 
     /// The body of the reply, which must be of type `reply`.
@@ -191,7 +218,7 @@ struct Pushes {
 }
 
 impl Pushes {
-    async fn answer<I: Inbox>(mut self, inbox: I) -> Result<()> {
+    async fn answer<I: Inbox>(mut self, inbox: I, conduct: &Conduct) -> Result<()> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Detection {
@@ -200,6 +227,9 @@ impl Pushes {
         loop {
             let push = self.downstream.next().await?;
             let arrived = Instant::now();
+            if conduct.ignores_pushes.get() {
+                return pending().await;
+            }
             let (kind, id) = match push.kind.as_str() {
                 "ClientDetectionRequest" => {
                     ("ClientDetectionResponse", serde_json::from_slice::<Detection>(&push.json)?.request_id)

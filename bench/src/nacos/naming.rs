@@ -72,7 +72,7 @@ impl Inbox for Rc<Subscriptions> {
 }
 
 pub(crate) struct Client {
-    connection: Connection,
+    pub connection: Connection,
     subscriptions: Rc<Subscriptions>,
 }
 

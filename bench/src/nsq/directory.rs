@@ -12,6 +12,8 @@ pub(crate) struct Size {
     pub nodes: usize,
     pub topics: usize,
     pub nodes_per_topic: usize,
+    /// The topics and channels go with their last node.
+    pub is_ephemeral: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,6 +27,7 @@ struct Node {
 
 pub(crate) struct Topic {
     pub name: String,
+    channels: [String; 3],
     nodes: Vec<Node>,
 }
 
@@ -49,16 +52,18 @@ impl Directory {
             gather((0..size.nodes).map(|_| node::serve(&trial.background))).await?.into_iter().unzip();
         let nodes: Vec<_> = ports.into_iter().map(|port| Node::new(random_name(&mut rng, "nsqd-"), port)).collect();
         let mut turns = nodes.iter().cycle();
+        let suffix = if size.is_ephemeral { "#ephemeral" } else { "" };
         let topics = (0..size.topics).map(|_| Topic {
-            name: random_name(&mut rng, "topic-"),
+            name: random_name(&mut rng, "topic-") + suffix,
+            channels: CHANNELS.map(|name| name.to_owned() + suffix),
             nodes: turns.by_ref().take(size.nodes_per_topic).cloned().collect(),
         });
         let directory = Self { topics: topics.collect(), nodes, tasks: servers };
         let links = gather(directory.nodes.iter().map(async |node| {
             let mut link = Link::identify(trial.server.addresses().lookup_tcp, node).await?;
             let mut lines = String::new();
-            for topic in directory.topics_of(node) {
-                lines.extend(CHANNELS.map(|channel| format!("REGISTER {topic} {channel}\n")));
+            for Topic { name, channels, .. } in directory.topics_on(node) {
+                lines.extend(channels.iter().map(|channel| format!("REGISTER {name} {channel}\n")));
             }
             link.command(&lines).await.map(|()| link)
         }))
@@ -72,8 +77,11 @@ impl Directory {
     }
 
     fn topics_of(&self, node: &Node) -> impl Iterator<Item = &str> {
-        let has_node = |topic: &&Topic| topic.nodes.iter().any(|other| other.tcp_port == node.tcp_port);
-        self.topics.iter().filter(has_node).map(|topic| topic.name.as_str())
+        self.topics_on(node).map(|topic| topic.name.as_str())
+    }
+
+    fn topics_on(&self, node: &Node) -> impl Iterator<Item = &Topic> {
+        self.topics.iter().filter(|topic| topic.nodes.iter().any(|other| other.tcp_port == node.tcp_port))
     }
 
     /// Checks the answer to `/nodes`.
@@ -113,16 +121,24 @@ impl Node {
 }
 
 impl Topic {
+    pub(crate) fn lookup_target(&self) -> String {
+        format!("/lookup?topic={}", self.name.replace('#', "%23"))
+    }
+
     /// Checks the answer to `/lookup`.
     pub(crate) fn check_lookup(&self, json: &[u8]) -> Result<()> {
         #[derive(Deserialize)]
-        struct Reply<'a> {
-            #[serde(borrow)]
-            channels: Vec<&'a str>,
+        struct Reply {
+            channels: Vec<String>,
             producers: Vec<Node>,
         }
         let Reply { channels, producers } = serde_json::from_slice(json)?;
-        ensure!(same(channels, CHANNELS) && same(&producers, &self.nodes), "{} has {}", self.name, excerpt(json));
+        ensure!(
+            same(&channels, &self.channels) && same(&producers, &self.nodes),
+            "{} has {}",
+            self.name,
+            excerpt(json)
+        );
         Ok(())
     }
 
@@ -172,7 +188,8 @@ mod tests {
     #[test]
     fn a_lookup_must_list_each_node_and_channel_once() {
         let (a, b) = (Node::new("a".into(), 1), Node::new("b".into(), 2));
-        let topic = Topic { name: "orders".into(), nodes: vec![a.clone(), b.clone()] };
+        let topic =
+            Topic { name: "orders".into(), channels: CHANNELS.map(Into::into), nodes: vec![a.clone(), b.clone()] };
         let check = |channels: &[&str], producers: &[&Node]| {
             topic.check_lookup(json!({"channels": channels, "producers": producers}).to_string().as_bytes())
         };

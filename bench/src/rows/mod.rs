@@ -4,12 +4,14 @@ mod cluster;
 mod commands;
 mod config;
 mod console;
+mod endurance;
 mod footprint;
 mod nsq;
 mod pushes;
 mod requests;
 mod scale;
 mod transfers;
+mod wear;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -18,7 +20,7 @@ use futures_util::future::LocalBoxFuture;
 
 use crate::failure::Result;
 use crate::figure::Target::{Nothing, Times, TimesThan, Under, Within};
-use crate::figure::Unit::{Mebibytes, Micros, Millis, NanosPerByte, PerSecond, Percent};
+use crate::figure::Unit::{Count, Mebibytes, Micros, Millis, NanosPerByte, PerSecond, Percent};
 use crate::figure::{Figure, Target, Unit};
 use crate::server::Product;
 use crate::trial::{Runs, Trial};
@@ -190,6 +192,13 @@ static ROWS: &[Row] = &[
         ("The same: time until all are registered", Millis, Nothing),
         ("The same: RSS", Mebibytes, Nothing),
     ]),
+    row!("endurance", &[], endurance::run(), [
+        ("Endurance, last third against middle third: RSS", Mebibytes, Within(1.05)),
+        ("The same: data directory", Mebibytes, Within(1.1)),
+        ("The same: open descriptors", Count, Within(1.05)),
+        ("Endurance, RSS after the peak against before", Mebibytes, Within(1.5)),
+        ("Endurance, RSS at the peak", Mebibytes, Nothing),
+    ]).on_one_server(),
 ];
 
 impl Row {
@@ -221,10 +230,14 @@ impl Row {
 /// The names of all groups, then of all rows.
 pub(crate) fn selectors() -> Vec<&'static str> {
     let groups: BTreeSet<_> = ROWS.iter().map(Row::group).collect();
-    groups.into_iter().chain(ROWS.iter().map(|row| row.name)).collect()
+    groups.iter().copied().chain(ROWS.iter().map(|row| row.name).filter(|name| !groups.contains(name))).collect()
 }
 
-/// The rows that are named or in a named group; all of them if nothing is named.
+/// The rows that are named or in a named group; if nothing is named, all but the one that takes half an hour.
 pub(crate) fn select(names: &[String]) -> Vec<&'static Row> {
-    ROWS.iter().filter(|row| names.is_empty() || names.iter().any(|n| n == row.name || n == row.group())).collect()
+    let is_wanted = |row: &&Row| match names {
+        [] => row.name != "endurance",
+        _ => names.iter().any(|name| name == row.name || name == row.group()),
+    };
+    ROWS.iter().filter(is_wanted).collect()
 }

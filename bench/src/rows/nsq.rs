@@ -10,8 +10,8 @@ use crate::stats::median;
 use crate::trial::{CALLERS, Runs, Trial, Window, random_name};
 use crate::web::{Client, Verified};
 
-pub(super) const LARGE: Size = Size { nodes: 100, topics: 2_000, nodes_per_topic: 10 };
-pub(super) const SMALL: Size = Size { nodes: 3, topics: 20, nodes_per_topic: 3 };
+pub(super) const LARGE: Size = Size { nodes: 100, topics: 2_000, nodes_per_topic: 10, is_ephemeral: false };
+pub(super) const SMALL: Size = Size { nodes: 3, topics: 20, nodes_per_topic: 3, ..LARGE };
 
 pub(super) async fn lookup(trial: &Trial<'_>, size: Size) -> Result<Runs> {
     let directory = Directory::at_rest(trial, size).await?;
@@ -20,7 +20,7 @@ pub(super) async fn lookup(trial: &Trial<'_>, size: Size) -> Result<Runs> {
         let (topics, mut rng) = (&topics, trial.rng());
         async move || {
             let (topic, verified) = &topics[rng.usize(..topics.len())];
-            let answer = client.get(&format!("/lookup?topic={}", topic.name)).await?;
+            let answer = client.get(&topic.lookup_target()).await?;
             verified.check(&answer, || topic.check_lookup(&answer))
         }
     });
@@ -60,7 +60,7 @@ pub(super) async fn register(trial: &Trial<'_>) -> Result<Runs> {
 /// One viewer opens each topic once, so that no answer can come from a cache.
 pub(super) async fn admin(trial: &Trial<'_>) -> Result<Runs> {
     const PAUSE: Duration = Duration::from_millis(10);
-    let directory = Directory::at_rest(trial, Size { nodes: 100, topics: 30, nodes_per_topic: 100 }).await?;
+    let directory = Directory::at_rest(trial, Size { topics: 30, nodes_per_topic: 100, ..LARGE }).await?;
     let mut viewer = Client::connect(trial.server.addresses().admin, &trial.background).await?;
     trial
         .repeat(async || {

@@ -132,7 +132,7 @@ pub(super) async fn rest(trial: &Trial<'_>) -> Result<()> {
 }
 
 /// Connects clients that subscribe to all the services, and waits out the push that follows a subscription.
-async fn subscribe(trial: &Trial<'_>, services: &[Rc<Watched>], count: usize) -> Result<Vec<Client>> {
+pub(super) async fn subscribe(trial: &Trial<'_>, services: &[Rc<Watched>], count: usize) -> Result<Vec<Client>> {
     // In a cluster they are shared among the nodes that the providers are not on.
     let (mut clients, away) = (Vec::new(), (trial.server.nodes() - 1).max(1));
     for node in 1..=away {

@@ -45,6 +45,10 @@ impl Meter {
         Ok(self.0.iter().try_for_each(|pid| fs::write(format!("/proc/{pid}/clear_refs"), "5"))?)
     }
 
+    pub(crate) fn open_descriptors(&self) -> Result<usize> {
+        self.0.iter().map(|pid| Ok(fs::read_dir(format!("/proc/{pid}/fd"))?.count())).sum()
+    }
+
     pub(super) fn threads(&self) -> Result<Vec<Pid>> {
         let mut threads = Vec::new();
         for pid in &self.0 {

@@ -7,6 +7,7 @@ mod meter;
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::net::SocketAddr;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -100,6 +101,11 @@ impl Server {
         Meter(self.processes.iter().map(Process::pid).collect())
     }
 
+    /// What the server's files take on the disk, its log among them.
+    pub(crate) fn disk_bytes(&self) -> f64 {
+        bytes_under(self.launch.directory.path()) as f64
+    }
+
     pub(crate) fn lend_second_core(&self, lend: bool) -> Result<()> {
         self.meter().threads()?.into_iter().try_for_each(|thread| self.cores.place(thread, lend))
     }
@@ -186,6 +192,12 @@ impl Server {
         }
         Ok(())
     }
+}
+
+/// A file may be removed at any moment, and then counts for nothing.
+fn bytes_under(path: &Path) -> u64 {
+    let own = fs::metadata(path).map_or(0, |metadata| metadata.blocks() * 512);
+    own + fs::read_dir(path).into_iter().flatten().flatten().map(|entry| bytes_under(&entry.path())).sum::<u64>()
 }
 
 async fn answers(address: SocketAddr, path: &str) -> Result<()> {
