@@ -76,7 +76,7 @@ impl Clock {
 
     fn now_from(&self, epoch_offset: u64) -> Now {
         let (horizon, running, elapsed) = self.read();
-        Now { tick: Tick::from_micros(running.min(horizon)), epoch_ms: (epoch_offset + elapsed) / 1000 }
+        Now { tick: Tick::from_micros(running.min(horizon)), epoch_ms: epoch_offset.saturating_add(elapsed) / 1000 }
     }
 
     /// The real time at which serving time reaches `tick`, if nothing stalls. Look at the clock again on waking.
@@ -142,6 +142,14 @@ mod tests {
             advance(PULSE).await;
             clock.pulse(0);
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn stamps_do_not_wrap_around_whatever_another_node_sends() {
+        let clock = Clock::start(TimeOfDay::default());
+        clock.keep_stamps_above(u64::MAX);
+        run(&clock, 1).await;
+        assert_eq!(clock.now_for_stamps().epoch_ms, u64::MAX / 1000);
     }
 
     #[tokio::test(start_paused = true)]

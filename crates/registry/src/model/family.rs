@@ -15,6 +15,10 @@ pub trait Item: Ord + Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// About how many bytes it adds to a push.
     fn push_bytes(&self) -> usize;
+
+    /// Whether one that was read from a file or from another node has the shape that the code relies on.
+    /// Limits and rules for names are no part of that, since another release may have other ones.
+    fn is_sound(&self) -> bool;
 }
 
 /// What sets one kind of subject apart. Every method runs under the lock of the subject's shard.
@@ -28,6 +32,11 @@ pub trait Family: Sized + Send + Sync + 'static {
     type Memo: Serialize + DeserializeOwned + Send + 'static;
     /// Work that falls due but needs I/O, such as a durable delete.
     type Chore: Send + 'static;
+
+    /// As [`Item::is_sound`], for the name of a row.
+    fn can_name_a_subject(_name: &str) -> bool {
+        true
+    }
 
     /// Whether lists show the subject.
     fn is_listed(subject: &Subject<Self>) -> bool;

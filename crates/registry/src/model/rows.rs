@@ -3,7 +3,7 @@
 use std::mem;
 
 use foldhash::HashSet;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::edit::Effects;
 use super::registry::Shard;
@@ -13,7 +13,7 @@ use crate::{Name, Now, Tick};
 
 /// The newest row for a name and address, and the newest memo for a name, tell the whole state.
 #[derive(Serialize, Deserialize)]
-#[serde(bound = "")]
+#[serde(bound = "", remote = "Self")]
 pub enum Row<F: Family> {
     /// No records means that the address has left.
     Records {
@@ -29,7 +29,33 @@ pub enum Row<F: Family> {
     Seen(Seen),
 }
 
+impl<F: Family> Serialize for Row<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+/// Views and keys trust what a registry holds, so a row that no registry could have written counts as unreadable.
+impl<'de, F: Family> Deserialize<'de> for Row<F> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Some(Self::deserialize(deserializer)?).filter(Self::is_sound).ok_or_else(|| de::Error::custom("unsound row"))
+    }
+}
+
 impl<F: Family> Row<F> {
+    fn is_sound(&self) -> bool {
+        match self {
+            Self::Records { name, address, records } => {
+                let belongs = |Record { item, owner, .. }: &Record<F::Item>| {
+                    item.address() == address && owner.kind != ClientKind::Durable && item.is_sound()
+                };
+                F::can_name_a_subject(name) && records.iter().all(belongs)
+            }
+            Self::Memo { name, .. } => F::can_name_a_subject(name),
+            Self::Seen(_) => true,
+        }
+    }
+
     /// Rows with the same key replace one another.
     pub fn key(&self) -> (Name, Option<Address>) {
         match self {

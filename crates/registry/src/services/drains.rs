@@ -85,7 +85,7 @@ impl Subject<Services> {
         let last = self.state.drains.as_ref().and_then(|drains| drains.persistent.get(address));
         let is_needed = last.is_some_and(|last| last.drained != drained)
             || self.records_at(address).iter().any(|record| self.state.is_drained(&record.item) != drained);
-        is_needed.then(|| DrainOrder { turn: last.map_or(0, |last| last.turn) + 1, drained })
+        is_needed.then(|| DrainOrder { turn: last.map_or(0, |last| last.turn).saturating_add(1), drained })
     }
 }
 

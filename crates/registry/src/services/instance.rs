@@ -70,6 +70,10 @@ impl Item for Instance {
     fn push_bytes(&self) -> usize {
         FIXED_PUSH_BYTES + self.metadata.as_json().len()
     }
+
+    fn is_sound(&self) -> bool {
+        self.weight.0.is_finite() && self.metadata.is_an_object_of_texts()
+    }
 }
 
 impl Ord for Weight {

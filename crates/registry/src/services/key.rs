@@ -110,6 +110,14 @@ impl ServiceKey {
         Self { full: Name::clone(full), group_at: group_at as u16, name_at: after(group_at) as u16 }
     }
 
+    /// Whether [`ServiceKey::of`] can take it apart.
+    pub(super) fn is_full_name(name: &str) -> bool {
+        fn after_a_part(text: &str) -> Option<&str> {
+            text.split_once('@')?.1.strip_prefix('@')
+        }
+        name.len() <= u16::MAX.into() && after_a_part(name).and_then(after_a_part).is_some()
+    }
+
     /// Reads `namespace@@group@@name` as a client wrote it.
     pub fn parse(full: &str) -> Result<Self, NameError> {
         let mut parts = full.splitn(3, "@@");

@@ -69,6 +69,17 @@ impl Metadata {
         Self::new(&mut Vec::from_iter(self.to_map()))
     }
 
+    /// True of all but one that was deserialized from bad bytes. It copies nothing, since a restart asks it of each.
+    pub(super) fn is_an_object_of_texts(&self) -> bool {
+        #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+        #[serde(field_identifier)]
+        enum Text {
+            #[serde(other)]
+            Any,
+        }
+        self.is_empty() || serde_json::from_str::<BTreeMap<Text, Text>>(&self.0).is_ok()
+    }
+
     fn encode<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>, capacity: usize) -> Self {
         let mut json = Vec::with_capacity(capacity);
         // Text written to memory can neither fail nor be anything but UTF-8.

@@ -164,6 +164,10 @@ impl Family for Services {
     type Memo = BTreeMap<Address, DrainOrder>;
     type Chore = Chore;
 
+    fn can_name_a_subject(name: &str) -> bool {
+        ServiceKey::is_full_name(name)
+    }
+
     fn is_listed(subject: &Subject<Self>) -> bool {
         subject.state.kind.is_some()
     }

@@ -68,4 +68,8 @@ impl Item for Offer {
         const KEYS_AND_NUMBERS: usize = 160;
         KEYS_AND_NUMBERS + self.producer.identity.texts().map(str::len).iter().sum::<usize>()
     }
+
+    fn is_sound(&self) -> bool {
+        self.channels.is_sorted_by(|a, b| a < b)
+    }
 }

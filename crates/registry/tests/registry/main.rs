@@ -8,4 +8,5 @@ mod merging;
 mod model;
 mod provisional;
 mod rig;
+mod rows;
 mod views;
