@@ -55,10 +55,16 @@ impl<R: Record> Versioned<R> {
 
 /// Encodes into a buffer of just the right size, since the store keeps it in memory for a while.
 pub(crate) fn encode(version: u8, value: &impl Serialize) -> postcard::Result<Vec<u8>> {
-    let size = postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default())?;
-    let mut bytes = vec![version; 1 + size];
-    postcard::to_slice(value, &mut bytes[1..])?;
-    Ok(bytes)
+    let mut bytes = vec![0; encoded_size(value)?];
+    encode_into(&mut bytes, version, value).map(|()| bytes)
+}
+
+pub(crate) fn encoded_size(value: &impl Serialize) -> postcard::Result<usize> {
+    Ok(1 + postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default())?)
+}
+
+pub(crate) fn encode_into(room: &mut [u8], version: u8, value: &impl Serialize) -> postcard::Result<()> {
+    postcard::to_slice(&(version, value), room).map(drop)
 }
 
 impl Transaction {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use crate::backup::Image;
 use crate::disk::{APPLIED, Disk, META, ROWS};
 use crate::raft::format::{self, Applied};
-use crate::raft::{Batch, Entry, Payload, Snapshot, SnapshotMeta, StoredMembership};
+use crate::raft::{Batch, Entry, Payload, Snapshot, SnapshotMeta, StoredMembership, time_for};
 use crate::rows::{Rows, Write};
 use crate::{Outcome, Revision, Row, Scan, StoreError, Table};
 
@@ -61,6 +62,7 @@ pub(crate) struct State {
     pub(crate) compaction_due: Notify,
     progress: Mutex<Progress>,
     rows: RwLock<Rows>,
+    busy_until: Mutex<Instant>,
 }
 
 impl State {
@@ -68,7 +70,13 @@ impl State {
         let applied: Applied = disk.meta(APPLIED)?.unwrap_or_default();
         let rows = RwLock::new(Rows::at(applied.revision));
         let progress = Progress { position: applied.position()?, observers: Vec::new(), unflushed_bytes: 0 };
-        Ok(Arc::new(Self { disk, compaction_due: Notify::new(), progress: Mutex::new(progress), rows }))
+        Ok(Arc::new(Self {
+            disk,
+            compaction_due: Notify::new(),
+            progress: Mutex::new(progress),
+            rows,
+            busy_until: Mutex::new(Instant::now()),
+        }))
     }
 
     pub(crate) fn get(&self, table: Table, key: &[u8]) -> Result<Option<Row>, StoreError> {
@@ -87,6 +95,12 @@ impl State {
 
     pub(crate) fn revision(&self) -> Revision {
         self.rows.read().revision
+    }
+
+    /// Until when the slowest disk that is allowed for may be busy with what has been applied. Every member writes an
+    /// entry out as rows and then drops it from its log, and the next entry's sync waits behind both.
+    pub(crate) fn busy_until(&self) -> Instant {
+        *self.busy_until.lock()
     }
 
     /// Visits a table a page at a time, so that it is never in memory whole. The caller holds `progress`.
@@ -152,8 +166,11 @@ impl State {
             progress.tell(&writes);
             writes.clear();
         }
+        let weight = batch.weight();
         let was_due = progress.unflushed_bytes >= COMPACT_AFTER_BYTES;
-        progress.unflushed_bytes += batch.weight();
+        progress.unflushed_bytes += weight;
+        let busy_until = self.busy_until().max(Instant::now() + 2 * time_for(weight));
+        *self.busy_until.lock() = busy_until;
         if !was_due && progress.unflushed_bytes >= COMPACT_AFTER_BYTES {
             self.compaction_due.notify_one();
         }

@@ -121,7 +121,7 @@ impl Store {
         if let Some(fault) = transaction.fault {
             return Err(fault);
         }
-        if bytes > MAX_TRANSACTION_BYTES {
+        if transaction.is_too_large() {
             return Err(StoreError::TooLarge { what: "transaction", bytes, limit: MAX_TRANSACTION_BYTES });
         }
         if let Some(member) = &self.member {

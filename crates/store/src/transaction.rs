@@ -26,6 +26,8 @@ pub enum Outcome {
 #[derive(Clone, Debug, Default)]
 pub struct Transaction {
     pub(crate) steps: Vec<Step>,
+    /// Of all the steps.
+    weight: usize,
     /// The first thing that went wrong while building, which the commit reports.
     pub(crate) fault: Option<StoreError>,
     /// The highest [`Record::LEVEL`](crate::Record::LEVEL) in it.
@@ -56,9 +58,8 @@ impl Transaction {
     }
 
     /// Requires the key to be at `revision`, or to be absent if that is `None`.
-    pub fn require(mut self, table: Table, key: impl AsRef<[u8]>, revision: Option<Revision>) -> Self {
-        self.steps.push(Step::Require { address: table.address(key.as_ref()), revision });
-        self
+    pub fn require(self, table: Table, key: impl AsRef<[u8]>, revision: Option<Revision>) -> Self {
+        self.with(Step::Require { address: table.address(key.as_ref()), revision })
     }
 
     pub fn put(mut self, table: Table, key: impl AsRef<[u8]>, value: impl Into<Bytes>) -> Self {
@@ -66,17 +67,26 @@ impl Transaction {
         if key.len() > MAX_KEY_BYTES {
             self.fault.get_or_insert(StoreError::TooLarge { what: "key", bytes: key.len(), limit: MAX_KEY_BYTES });
         }
-        self.steps.push(Step::Put { address: table.address(key), value: value.into() });
+        self.with(Step::Put { address: table.address(key), value: value.into() })
+    }
+
+    pub fn delete(self, table: Table, key: impl AsRef<[u8]>) -> Self {
+        self.with(Step::Delete { address: table.address(key.as_ref()) })
+    }
+
+    pub(crate) fn with(mut self, step: Step) -> Self {
+        self.weight += step.weight();
+        self.steps.push(step);
         self
     }
 
-    pub fn delete(mut self, table: Table, key: impl AsRef<[u8]>) -> Self {
-        self.steps.push(Step::Delete { address: table.address(key.as_ref()) });
-        self
+    /// It will be refused, so whoever is building it can stop.
+    pub fn is_too_large(&self) -> bool {
+        self.weight > MAX_TRANSACTION_BYTES
     }
 
     /// The size that counts towards [`MAX_TRANSACTION_BYTES`].
     pub fn weight(&self) -> usize {
-        self.steps.iter().map(Step::weight).sum()
+        self.weight
     }
 }

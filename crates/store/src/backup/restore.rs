@@ -70,8 +70,9 @@ impl Backup {
         }
         steps.extend(revisions.into_iter().map(|(address, revision)| Step::Require { address, revision }));
         steps.extend(self.rows.clone().into_iter().map(|(address, value)| Step::Put { address, value }));
-        let transaction = Transaction { steps, level: self.level, ..Transaction::new() };
-        if transaction.weight() > MAX_TRANSACTION_BYTES {
+        let mut transaction = steps.into_iter().fold(Transaction::new(), Transaction::with);
+        transaction.level = self.level;
+        if transaction.is_too_large() {
             return Err(BackupError::TooLarge);
         }
         Ok(Restoration { transaction, lost_by_table })
@@ -104,15 +105,30 @@ pub async fn restore_directory(file: impl Read, directory: &Path) -> Result<Cont
 }
 
 async fn fill(store: &Store, reader: &mut Reader<impl Read>) -> Result<(), BackupError> {
-    let (mut transaction, mut bytes) = (Transaction::new(), 0);
+    let mut transaction = Transaction::new();
     while let Some((address, value)) = reader.next_row()? {
-        let step = Step::Put { address, value };
-        bytes += step.weight();
-        transaction.steps.push(step);
-        if bytes >= BYTES_PER_COMMIT {
-            bytes = 0;
+        transaction = transaction.with(Step::Put { address, value });
+        if transaction.weight() >= BYTES_PER_COMMIT {
             store.commit(std::mem::take(&mut transaction)).await.map(drop)?;
         }
     }
     Ok(store.commit(transaction).await.map(drop)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_running_store_takes_a_backup_up_to_the_limit() {
+        let (store, address) = (Store::in_memory().await.unwrap(), Bytes::from_static(b"t\0k\0"));
+        let plan = |value_bytes| {
+            let contents = Contents { taken_epoch_ms: 0, revision: 1, rows_by_table: BTreeMap::new() };
+            let backup = Backup { contents, level: 1, rows: [(address.clone(), vec![0; value_bytes].into())].into() };
+            backup.restoration(store.image().unwrap(), |_, _| Fate::Lost)
+        };
+        let room = MAX_TRANSACTION_BYTES - 256 - 2 * address.len();
+        assert_eq!(plan(room).unwrap().transaction.weight(), MAX_TRANSACTION_BYTES);
+        assert!(matches!(plan(room + 1), Err(BackupError::TooLarge)));
+    }
 }

@@ -131,7 +131,7 @@ impl Member {
 
     /// Returns once the batch is applied here. `since` is when the first of its transactions was queued.
     pub(crate) async fn write(&self, batch: Batch, since: Instant) -> Result<Vec<Outcome>, StoreError> {
-        let patience = PATIENCE + time_for(batch.weight());
+        let patience = PATIENCE + self.time_for_disks() + time_for(batch.weight());
         loop {
             let Leadership { leader, cut_off } = *self.leadership.borrow();
             let written = match leader {
@@ -153,8 +153,17 @@ impl Member {
         }
     }
 
+    /// What earlier writes add to any wait for the leader.
+    fn time_for_disks(&self) -> Duration {
+        self.engine.state.busy_until().saturating_duration_since(Instant::now())
+    }
+
     async fn pause(&self, since: Instant, cut_off: bool) -> Result<(), StoreError> {
-        if since.elapsed() > if cut_off { PATIENCE_WHEN_CUT_OFF } else { PATIENCE } {
+        let deadline = match cut_off {
+            true => since + PATIENCE_WHEN_CUT_OFF,
+            false => since.max(self.engine.state.busy_until()) + PATIENCE,
+        };
+        if Instant::now() > deadline {
             return Err(self.engine.state.disk.health().err().unwrap_or(StoreError::NoQuorum));
         }
         sleep(RETRY_PAUSE).await;
@@ -164,7 +173,7 @@ impl Member {
     pub(super) async fn write_as_leader(&self, batch: Batch) -> Written {
         let able = !self.must_grow() && self.peers.view(View::has_quorum);
         let Some(raft) = self.engine.running().filter(|_| able) else { return Written::Declined };
-        match timeout(SILENCE + time_for(batch.weight()), raft.client_write(batch)).await {
+        match timeout(SILENCE + self.time_for_disks() + time_for(batch.weight()), raft.client_write(batch)).await {
             Ok(Ok(response)) => Written::At { index: response.log_id.index, outcomes: response.data },
             Ok(Err(RaftError::APIError(ClientWriteError::ForwardToLeader(_)))) => Written::Declined,
             _ => Written::Unknown,
@@ -177,7 +186,8 @@ impl Member {
     }
 
     pub(crate) async fn catch_up(&self) -> Result<Freshness, StoreError> {
-        timeout(PATIENCE, self.reads.share(|| self.read_round())).await.map_err(|_| StoreError::NoQuorum)
+        let patience = PATIENCE + self.time_for_disks();
+        timeout(patience, self.reads.share(|| self.read_round())).await.map_err(|_| StoreError::NoQuorum)
     }
 
     pub(crate) async fn catch_up_to_write(&self) -> Result<(), StoreError> {

@@ -1,6 +1,7 @@
 //! Format 1 of Raft's own data. These types are the stored format: no type of openraft reaches the disk.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::sync::Arc;
 
 use openraft::impls::BasicNode;
@@ -18,7 +19,11 @@ pub(crate) const FORMAT: u8 = 1;
 const WHAT: &str = "the database";
 
 pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>, StoreError> {
-    record::encode(FORMAT, value).map_err(|error| StoreError::Unencodable { table: "log", reason: error.to_string() })
+    record::encode(FORMAT, value).map_err(unencodable)
+}
+
+fn unencodable(error: postcard::Error) -> StoreError {
+    StoreError::Unencodable { table: "log", reason: error.to_string() }
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(stored: &[u8]) -> Result<T, StoreError> {
@@ -92,13 +97,24 @@ enum Content {
     Transactions(Arc<[Vec<Step>]>),
 }
 
-pub(super) fn encode_entry(entry: &Entry) -> Result<Vec<u8>, StoreError> {
+fn stored_form(entry: &Entry) -> (Place, Content) {
     let content = match &entry.payload {
         Payload::Blank => Content::Blank,
         Payload::Membership(membership) => Content::Members(Members::new(membership)),
         Payload::Normal(batch) => Content::Transactions(batch.0.clone()),
     };
-    encode(&(Place::from(entry.log_id), content))
+    (entry.log_id.into(), content)
+}
+
+pub(super) fn encode_entry(entry: &Entry) -> Result<Vec<u8>, StoreError> {
+    encode(&stored_form(entry))
+}
+
+/// Encodes straight into the database's page, since an entry may be hundreds of megabytes.
+pub(super) fn insert_entry(log: &mut redb::Table<'_, u64, &[u8]>, entry: &Entry) -> Result<(), redb::Error> {
+    let (stored, failed) = (stored_form(entry), |error| io::Error::from(unencodable(error)));
+    let mut room = log.insert_reserve(entry.log_id.index, record::encoded_size(&stored).map_err(failed)?)?;
+    Ok(record::encode_into(room.as_mut(), FORMAT, &stored).map_err(failed)?)
 }
 
 pub(super) fn decode_entry(stored: &[u8]) -> Result<Entry, StoreError> {

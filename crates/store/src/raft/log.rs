@@ -68,12 +68,9 @@ fn persist(disk: &Disk, entries: &[Entry], committed: Option<LogId>) -> Result<(
         return Ok(());
     }
     let committed = committed.map(|last| format::encode(&Place::from(last))).transpose()?;
-    let encoded = entries.iter().map(format::encode_entry).collect::<Result<Vec<_>, _>>()?;
     disk.write(|transaction| {
         let mut log = transaction.open_table(LOG)?;
-        for (entry, stored) in entries.iter().zip(&encoded) {
-            log.insert(entry.log_id.index, &stored[..])?;
-        }
+        entries.iter().try_for_each(|entry| format::insert_entry(&mut log, entry))?;
         if let Some(committed) = &committed {
             transaction.open_table(META)?.insert(COMMITTED, &committed[..])?;
         }

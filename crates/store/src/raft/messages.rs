@@ -100,9 +100,13 @@ impl Request for Canvass {
 }
 
 impl Canvass {
-    pub(super) fn new(request: &VoteRequest<Types>, trial: bool) -> Self {
+    pub(super) fn on_trial(request: &VoteRequest<Types>) -> Self {
+        Self { trial: true, ..Self::new(request) }
+    }
+
+    pub(super) fn new(request: &VoteRequest<Types>) -> Self {
         let (last, handed_over_by) = (request.last_log_id.map(Place::from), request.leadership_transfer_from);
-        Self { trial, vote: request.vote.into(), last, handed_over_by: handed_over_by.map(Ballot::from) }
+        Self { trial: false, vote: request.vote.into(), last, handed_over_by: handed_over_by.map(Ballot::from) }
     }
 
     pub(crate) async fn deliver(self, raft: Raft) -> Result<Cast, StoreError> {

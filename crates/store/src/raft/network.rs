@@ -65,7 +65,7 @@ impl RaftNetworkV2<Types> for Line {
         request: VoteRequest<Types>,
         _: RPCOption,
     ) -> Result<VoteResponse<Types>, RPCError<Types>> {
-        Ok(self.call(Canvass::new(&request, false), 0).await?.response())
+        Ok(self.call(Canvass::new(&request), 0).await?.response())
     }
 
     async fn pre_vote(
@@ -73,7 +73,7 @@ impl RaftNetworkV2<Types> for Line {
         request: VoteRequest<Types>,
         _: RPCOption,
     ) -> Result<VoteResponse<Types>, RPCError<Types>> {
-        Ok(self.call(Canvass::new(&request, true), 0).await?.response())
+        Ok(self.call(Canvass::on_trial(&request), 0).await?.response())
     }
 
     async fn transfer_leader(

@@ -1,13 +1,16 @@
 //! Stores that are members of one cluster, over TLS on loopback.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
 use redb::backends::InMemoryBackend;
-use rollcall_peer::{Network, TlsWire};
+use rollcall_peer::{Network, SILENCE, TlsWire};
 use rollcall_store::{Freshness, Key, Record, Store, StoreError, Table, Transaction};
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
+use tokio::task::block_in_place;
 
-use crate::{put, value};
+use crate::{FRUIT, put, value};
 
 /// As a later release would declare it.
 #[derive(Serialize, Deserialize)]
@@ -42,4 +45,26 @@ async fn a_new_kind_of_data_waits_until_every_member_can_read_it() {
     assert_eq!((mixed[2].catch_up().await, value(&mixed[2], "apple")), (Ok(Freshness::Current), Some("green".into())));
 
     assert!(cluster([2, 2, 2]).await[0].commit(novelty()).await.is_ok());
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn a_small_write_outwaits_a_leader_that_a_large_one_has_left_busy() {
+    let stores = cluster([1; 3]).await;
+    put(&stores[0], "apple", "green").await;
+    let [leader, follower] = [true, false].map(|leads| stores.iter().find(|store| store.leads() == leads).unwrap());
+    // It weighs as much as the largest config with its history, and costs the test far less.
+    let large = (0..160_000).fold(Transaction::new(), |large, _| large.delete(Table::new("ballast"), ""));
+    assert!(follower.commit(large).await.is_ok());
+
+    let stall = || std::thread::sleep(SILENCE + Duration::from_millis(200));
+    leader
+        .observe(&[FRUIT], move |change| {
+            if !change.replayed {
+                block_in_place(stall);
+            }
+            Ok(())
+        })
+        .unwrap();
+    put(follower, "apple", "red").await;
+    assert_eq!(value(follower, "apple"), Some("red".into()));
 }
