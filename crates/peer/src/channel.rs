@@ -83,3 +83,20 @@ impl Channel {
         self.0.fill_buf().now_or_never().is_none()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Why a frame that announces so many bytes, and brings none, is not read.
+    async fn fault_of(length: usize) -> Option<ErrorKind> {
+        let mut channel = Channel::new(Box::new(io::Cursor::new((length as u32).to_be_bytes().to_vec())));
+        if let Err(PeerError::Broken(error)) = channel.read(SILENCE).await { Some(error.kind()) } else { None }
+    }
+
+    #[tokio::test]
+    async fn a_frame_past_the_limit_is_refused_unread() {
+        assert_eq!(fault_of(MAX_FRAME_BYTES).await, Some(ErrorKind::UnexpectedEof));
+        assert_eq!(fault_of(MAX_FRAME_BYTES + 1).await, Some(ErrorKind::InvalidData));
+    }
+}

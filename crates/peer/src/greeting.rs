@@ -1,5 +1,6 @@
 //! Keeps the view current: one task for each address, which swaps cards with whoever is there.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,9 @@ use crate::{Card, Channel, PULSE, PeerError, Peers, Presence, Request, SILENCE, 
 
 /// How long an address that is on no list is greeted after it was last heard of.
 const HEARSAY_LASTS: Duration = Duration::from_secs(30);
+/// A name may have led to the wrong node, as a stale one does when pods swap addresses, so it is dialled anew this often.
+const REDIAL_EVERY: Duration = Duration::from_secs(5);
+const TIME_TO_REDIAL: Duration = Duration::from_secs(1);
 
 impl Request for Card {
     const NAME: &'static str = "greet";
@@ -57,7 +61,13 @@ impl Peers {
 
     async fn keep_greeting(self: Arc<Self>, address: String) {
         let (mut nudges, mut channel) = (self.nudge.subscribe(), None);
+        let (is_a_name, mut dialled) = (address.parse::<SocketAddr>().is_err(), Instant::now());
         while !self.forget_if_unwanted(&address) {
+            if is_a_name && channel.is_some() && dialled.elapsed() >= REDIAL_EVERY {
+                // The old connection stays if there is no new one, so a resolver that is down parts no nodes.
+                channel = timeout(TIME_TO_REDIAL, self.dial(&address)).await.ok().and_then(Result::ok).or(channel);
+                dialled = Instant::now();
+            }
             nudges.mark_unchanged();
             let (was_open, began) = (channel.is_some(), Instant::now());
             let mut outcome = self.swap_cards(&address, &mut channel).await;
@@ -98,17 +108,14 @@ impl Peers {
             Ok(card) => Presence::Answers(Arc::new(card)),
             Err(error) => Presence::Absent { reason: error.to_string() },
         };
-        let (mut departed, mut is_own_seed) = (None, false);
+        let mut departed = None;
         self.view.send_if_modified(|view| {
             if view.addresses.get(address) == Some(&presence) {
                 return false;
             }
             let before = view.card_at(address).map(|card| card.run);
             match &presence {
-                Presence::Answers(card) if card.run == view.own.run => {
-                    is_own_seed =
-                        !view.seeds.contains(&view.own.address) && view.seeds.iter().any(|seed| seed == address);
-                }
+                Presence::Answers(card) if card.run == view.own.run => {}
                 Presence::Answers(card) => {
                     view.levels.insert(card.id, card.level);
                     if before != Some(card.run) {
@@ -132,8 +139,88 @@ impl Peers {
             true
         });
         departed.and_then(|run| self.idle.lock().remove(&run));
-        if is_own_seed {
-            self.edit_card(|card| card.address = address.into());
+        if let Some(seed) = self.view(|view| self.own_seed(view)) {
+            self.edit_card(|card| card.address = seed);
+        }
+    }
+
+    /// The seed at which this node has found itself, if it should give that out in place of the address that it has.
+    fn own_seed(&self, view: &View) -> Option<String> {
+        let mut own = view.seeds.iter().filter(|seed| view.card_at(seed).is_some_and(|card| card.run == view.own.run));
+        let is_settled = view.seeds.contains(&self.given_address) || own.clone().any(|seed| *seed == view.own.address);
+        own.next().filter(|_| !is_settled).cloned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::SeqCst;
+
+    use futures_util::future::BoxFuture;
+    use tokio::io::{DuplexStream, duplex};
+    use tokio::sync::{Mutex, mpsc};
+    use tokio::time::sleep;
+
+    use super::*;
+    use crate::{Handshake, Network, Stream, Wire};
+
+    const NAMES: [&str; 3] = ["a:1", "b:1", "c:1"];
+    const RESOLVER_DOWN: usize = usize::MAX;
+
+    /// Each name leads to the node that is `shift` places after its own.
+    struct Names {
+        shift: Arc<AtomicUsize>,
+        doors: [mpsc::UnboundedSender<DuplexStream>; 3],
+        callers: Mutex<mpsc::UnboundedReceiver<DuplexStream>>,
+    }
+
+    impl Wire for Names {
+        fn dial<'a>(&'a self, address: &'a str) -> BoxFuture<'a, io::Result<Box<dyn Stream>>> {
+            Box::pin(async move {
+                let shift = Some(self.shift.load(SeqCst)).filter(|&shift| shift != RESOLVER_DOWN);
+                let found = NAMES.iter().position(|name| *name == address).zip(shift);
+                let ((place, shift), (near, far)) = (found.ok_or(io::ErrorKind::NotFound)?, duplex(4096));
+                self.doors[(place + shift) % 3].send(far).unwrap();
+                Ok(Box::new(near) as _)
+            })
+        }
+
+        fn accept(&self) -> BoxFuture<'_, io::Result<Handshake>> {
+            Box::pin(async {
+                let stream: Box<dyn Stream> = Box::new(self.callers.lock().await.recv().await.unwrap());
+                let handshake: Handshake = Box::pin(std::future::ready(Ok(stream)));
+                Ok(handshake)
+            })
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn nodes_find_each_other_and_themselves_once_stale_names_are_right() {
+        let (shift, ends) = (Arc::new(AtomicUsize::new(1)), NAMES.map(|_| mpsc::unbounded_channel()));
+        let doors = ends.each_ref().map(|(door, _)| door.clone());
+        let start = |(id, (_, callers))| {
+            let wire =
+                Box::new(Names { shift: Arc::clone(&shift), doors: doors.clone(), callers: Mutex::new(callers) });
+            Peers::new(Network { wire, address: "pod:1".into(), seeds: NAMES.map(Into::into).into(), level: 1 }, id)
+        };
+        let nodes: Vec<_> = (0..).zip(ends).map(start).collect();
+        nodes.iter().for_each(Peers::open);
+        let ids = |node: &Peers| node.view(|view| NAMES.map(|name| view.card_at(name).map(|card| card.id)));
+        sleep(2 * PULSE).await;
+        assert_eq!(ids(&nodes[0]), [1, 2, 0].map(Some));
+
+        shift.store(0, SeqCst);
+        let card = nodes[0].view(|view| view.own.clone());
+        assert!(nodes[0].call(1, &card, SILENCE).await.is_err(), "it is sought where it was");
+        for later in [0, RESOLVER_DOWN] {
+            shift.store(later, SeqCst);
+            sleep(REDIAL_EVERY + 2 * PULSE).await;
+            for (node, name) in nodes.iter().zip(NAMES) {
+                assert_eq!((ids(node), node.view(|view| view.own.address.clone())), ([0, 1, 2].map(Some), name.into()));
+            }
+            assert_eq!(nodes[0].call(1, &card, SILENCE).await.unwrap().id, 1);
         }
     }
 }

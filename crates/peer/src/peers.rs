@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::channel::frame;
 use crate::server::{Handler, Header, IDLE_TIMEOUT, PROTOCOL};
-use crate::{Card, Channel, PeerError, SILENCE, View, Wire};
+use crate::{Card, Channel, PeerError, Refusal, SILENCE, View, Wire};
 
 const MAX_IDLE_CHANNELS: usize = 8;
 
@@ -33,6 +33,8 @@ pub struct Network {
 
 pub struct Peers {
     pub(crate) wire: Box<dyn Wire>,
+    /// See [`Network::address`].
+    pub(crate) given_address: String,
     pub(crate) view: watch::Sender<View>,
     /// Makes the greeters go at once.
     pub(crate) nudge: watch::Sender<()>,
@@ -47,10 +49,10 @@ pub struct Peers {
 impl Peers {
     /// Nothing is sent or answered until [`Peers::open`].
     pub fn new(Network { wire, address, seeds, level }: Network, id: u64) -> Arc<Self> {
-        let own = Card { id, run: fastrand::u64(1..), address, level, ..Card::default() };
+        let own = Card { id, run: fastrand::u64(1..), address: address.clone(), level, ..Card::default() };
         let view = watch::Sender::new(View { own, seeds, addresses: BTreeMap::new(), levels: BTreeMap::new() });
         let (nudge, greeted, handlers, idle, closed) = Default::default();
-        Arc::new(Self { wire, view, nudge, greeted, handlers, idle, closed })
+        Arc::new(Self { wire, given_address: address, view, nudge, greeted, handlers, idle, closed })
     }
 
     /// Starts answering and greeting, until [`Peers::close`].
@@ -104,7 +106,7 @@ impl Peers {
         let mut idle = self.idle.lock();
         let spare = idle.entry(run).or_default();
         match &reply {
-            Err(PeerError::Silent | PeerError::Broken(_)) => spare.clear(),
+            Err(PeerError::Silent | PeerError::Broken(_) | PeerError::Refused(Refusal::OtherNode)) => spare.clear(),
             _ if spare.len() < MAX_IDLE_CHANNELS => spare.push((channel, Instant::now())),
             _ => {}
         }

@@ -114,3 +114,39 @@ impl Peers {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+    use std::io;
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::SeqCst;
+
+    use super::*;
+    use crate::{Handshake, Network, Stream, Wire};
+
+    /// Always has another caller, who never proves anything. It counts those that were taken.
+    struct Crowd(Arc<AtomicUsize>);
+
+    impl Wire for Crowd {
+        fn dial<'a>(&'a self, _: &'a str) -> BoxFuture<'a, io::Result<Box<dyn Stream>>> {
+            Box::pin(pending())
+        }
+
+        fn accept(&self) -> BoxFuture<'_, io::Result<Handshake>> {
+            self.0.fetch_add(1, SeqCst);
+            Box::pin(async { Ok(Box::pin(pending()) as Handshake) })
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn callers_wait_until_the_handshakes_before_them_have_timed_out() {
+        let taken = Arc::new(AtomicUsize::new(0));
+        let wire = Box::new(Crowd(Arc::clone(&taken)));
+        Peers::new(Network { wire, address: String::new(), seeds: Vec::new(), level: 1 }, 1).open();
+        sleep(SILENCE - Duration::from_millis(10)).await;
+        assert_eq!(taken.load(SeqCst), MAX_HANDSHAKES);
+        sleep(Duration::from_millis(20)).await;
+        assert_eq!(taken.load(SeqCst), 2 * MAX_HANDSHAKES);
+    }
+}

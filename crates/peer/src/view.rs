@@ -77,8 +77,9 @@ impl View {
         self.answering().filter(|(_, card)| card.id != self.own.id && !self.is_stranger(card))
     }
 
+    /// Of two addresses, at the one that it gives out itself.
     pub fn fellow(&self, id: u64) -> Option<(&str, &Card)> {
-        self.fellows().find(|(_, card)| card.id == id)
+        self.fellows().filter(|(_, card)| card.id == id).min_by_key(|(address, card)| *address != card.address)
     }
 
     pub fn reaches(&self, id: u64) -> bool {
