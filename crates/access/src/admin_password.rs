@@ -96,6 +96,12 @@ impl PasswordFile {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    FirstStart,
+    Reset,
+}
+
 fn random_password() -> Result<Secret, AccountError> {
     // With a letter first, no tool takes it for a flag.
     Ok(Secret::random("r")?)
@@ -119,7 +125,8 @@ impl Accounts {
         if let Some(file) = file
             && let Some(hash) = file.read(RESET)?
         {
-            self.set_admin(StoredPassword::from_hash(hash.clone()).map_err(AccountError::from)?, true).await?;
+            self.set_admin(StoredPassword::from_hash(hash.clone()).map_err(AccountError::from)?, Occasion::Reset)
+                .await?;
             if file.read(RESET)? == Some(hash) {
                 file.remove(RESET)?;
             }
@@ -134,7 +141,7 @@ impl Accounts {
                 },
                 (None, None) => return Ok(()),
             };
-            self.set_admin(StoredPassword::of(password.expose()).await?, false).await?;
+            self.set_admin(StoredPassword::of(password.expose()).await?, Occasion::FirstStart).await?;
         }
         if let Some(file) = file
             && let Some(proposed) = file.read(PROPOSED)?
@@ -148,14 +155,21 @@ impl Accounts {
     }
 
     /// A user `admin` that was made while the server was open to anyone on the machine loses its password here.
-    async fn set_admin(&self, password: StoredPassword, is_reset: bool) -> Result<(), AccountError> {
+    async fn set_admin(&self, password: StoredPassword, occasion: Occasion) -> Result<(), AccountError> {
         let key = SigningKey(random_bytes()?);
-        let what = if is_reset { "reset the password from the data directory" } else { "made the first administrator" };
+        let what = match occasion {
+            Occasion::FirstStart => "made the first administrator",
+            Occasion::Reset => "reset the password from the data directory",
+        };
         self.commit(None, ADMIN, what.into(), |records| {
             let mut roles = records.users.get(ADMIN).map(|(user, _)| user.roles.clone()).unwrap_or_default();
             roles.insert(ADMIN_ROLE.into());
             let writes = Transaction::new().save(&Key::of([ADMIN]), &User { password: password.clone(), roles });
-            Ok(if self.is_established() { is_reset.then_some(writes) } else { Some(writes.save(&only_row(), &key)) })
+            Ok(if self.is_established() {
+                (occasion == Occasion::Reset).then_some(writes)
+            } else {
+                Some(writes.save(&only_row(), &key))
+            })
         })
         .await
     }

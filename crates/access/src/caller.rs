@@ -1,4 +1,4 @@
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use crate::principal::Principal;
@@ -75,6 +75,11 @@ impl Caller {
     /// A caller who may do anything.
     pub fn local(address: SocketAddr) -> Self {
         Self::new(address, Standing::Local, None)
+    }
+
+    /// The server itself, for what it reads on its own account.
+    pub fn server() -> Self {
+        Self::local((Ipv4Addr::LOCALHOST, 0).into())
     }
 
     /// A caller who may do nothing.

@@ -2,18 +2,20 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use rollcall_net::Network;
+use rollcall_store::{Key, StoreError};
 use tokio::time::{Instant, sleep_until};
 
 use crate::caller::Standing;
 use crate::login_token::Claims;
+use crate::logouts::{Logouts, new_serial};
 use crate::password::{Account, Attempt, Passwords};
 use crate::principal::{Pass, Principal};
 use crate::roster::Roster;
 use crate::tables::digest_of;
-use crate::{AccessSettings, AccountError, Accounts, Action, AuthMode, Caller, Denied, Host, Resource, Secret};
+use crate::{
+    AccessSettings, AccountError, Accounts, Action, AuthMode, Caller, Credentials, Denied, Host, Resource, Secret,
+};
 
 const MAX_TOKEN_BYTES: usize = 2048;
 /// Past this many the cache starts afresh, which costs each token one more check of its signature.
@@ -30,32 +32,6 @@ pub enum Entry {
     Public,
     /// A caller who is trusted or has proved who they are. The operation still checks what it touches.
     Guarded,
-}
-
-/// What a request offers as proof.
-#[derive(Clone, Copy, Default)]
-pub enum Credentials<'a> {
-    #[default]
-    None,
-    /// A login token or an API token.
-    Token(&'a str),
-    Password {
-        user: &'a str,
-        password: &'a str,
-    },
-    /// `user:password` in Base64.
-    Basic(&'a str),
-}
-
-impl<'a> Credentials<'a> {
-    /// Reads the value of an `Authorization` header.
-    pub fn from_authorization(header: Option<&'a str>) -> Self {
-        match header.and_then(|header| header.split_once(' ')) {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("Bearer") => Self::Token(token.trim_ascii()),
-            Some((scheme, pair)) if scheme.eq_ignore_ascii_case("Basic") => Self::Basic(pair.trim_ascii()),
-            _ => Self::None,
-        }
-    }
 }
 
 #[derive(Debug)]
@@ -121,17 +97,19 @@ impl Gate {
         if standing == Standing::Local || entry == Entry::Public {
             return Ok(Caller::new(peer, standing, None));
         }
-        let is_stranger = standing == Standing::Stranger;
+
         let proved = match credentials() {
             Credentials::None => Err(Denied::NoCredentials(peer.ip())),
             Credentials::Token(token) => self.check_token(token),
-            // Boxed, so that the future of every other request stays small.
-            password => Box::pin(self.check_password(peer, password, is_stranger))
-                .await
-                .map(|account| Arc::clone(&account.principal)),
+            with_password => {
+                let (user, password) = with_password.user_and_password().unwrap_or_default();
+                // Boxed, so that the future of every other request stays small.
+                let account = Box::pin(self.check_password(peer, &user, &password, standing)).await;
+                account.map(|account| Arc::clone(&account.principal))
+            }
         };
         match proved {
-            Err(denied) if is_stranger => Err(denied),
+            Err(denied) if standing == Standing::Stranger => Err(denied),
             proved => Ok(Caller::new(peer, standing, proved.ok())),
         }
     }
@@ -143,11 +121,23 @@ impl Gate {
             return Ok(Login { token: OPEN_SERVER_TOKEN.into(), lifetime, is_admin: true });
         }
         let signer = self.roster.signer().ok_or(Denied::NoAccountsYet)?;
-        let account = self.check_password(peer, Credentials::Password { user, password }, true).await?;
-        let exp = self.host.epoch_ms().div_ceil(1000) + lifetime.as_secs();
-        let token = signer.sign(&Claims { sub: user.into(), exp, stamp: account.password.stamp });
+        let account = self.check_password(peer, user, password, Standing::Stranger).await?;
+        let now = self.host.epoch_ms();
+        let (exp, serial) = (now.div_ceil(1000) + lifetime.as_secs(), new_serial(now));
+        let token = signer.sign(&Claims { sub: user.into(), exp, stamp: account.password.stamp, serial });
         let is_admin = account.principal.may(Action::Write, Resource::Server);
         Ok(Login { token: token.ok_or(Denied::NoAccountsYet)?.into(), lifetime, is_admin })
+    }
+
+    /// Ends one login on every node, which takes a write. Anything but a login's token is passed over.
+    pub async fn log_out(&self, token: &str) -> Result<(), StoreError> {
+        let Some(Pass { principal, expires_epoch_ms, serial: Some(serial) }) = self.verify(token) else {
+            return Ok(());
+        };
+        let end = |before: Option<Logouts>| {
+            Ok(Some(before.unwrap_or_default().with(serial, expires_epoch_ms, self.host.epoch_ms())))
+        };
+        self.host.store().update(&Key::of([&principal.name]), end).await.map(drop)
     }
 
     fn standing_of(&self, address: IpAddr) -> Standing {
@@ -172,8 +162,13 @@ impl Gate {
                 known.update_or_insert(token.into(), |_| pass.clone(), pass.clone())
             }
         };
-        let is_current = self.host.epoch_ms() < pass.expires_epoch_ms;
-        if is_current { Ok(Arc::clone(&pass.principal)) } else { Err(Denied::ExpiredToken) }
+        if self.host.epoch_ms() >= pass.expires_epoch_ms {
+            Err(Denied::ExpiredToken)
+        } else if pass.serial.is_some_and(|serial| self.roster.has_logged_out(&pass.principal.name, serial)) {
+            Err(Denied::InvalidToken)
+        } else {
+            Ok(Arc::clone(&pass.principal))
+        }
     }
 
     fn verify(&self, token: &str) -> Option<Pass> {
@@ -181,28 +176,25 @@ impl Gate {
             return None;
         }
         self.roster.api_token(&digest_of(token)).or_else(|| {
-            let Claims { sub, exp, stamp } = self.roster.signer()?.verify(token)?;
+            let Claims { sub, exp, stamp, serial } = self.roster.signer()?.verify(token)?;
             let account = self.roster.account(&sub).filter(|account| account.password.stamp == stamp)?;
-            Some(Pass { principal: Arc::clone(&account.principal), expires_epoch_ms: exp.saturating_mul(1000) })
+            Some(Pass {
+                principal: Arc::clone(&account.principal),
+                expires_epoch_ms: exp.saturating_mul(1000),
+                serial: Some(serial),
+            })
         })
     }
 
-    /// `decisive` says that the request is refused if the password is wrong.
+    /// Only a stranger is refused for a wrong password, so only a stranger's is journalled and slowed down.
     async fn check_password(
         &self,
         peer: SocketAddr,
-        credentials: Credentials<'_>,
-        decisive: bool,
+        user: &str,
+        password: &str,
+        standing: Standing,
     ) -> Result<Arc<Account>, Denied> {
-        let decoded;
-        let (user, password) = match credentials {
-            Credentials::Password { user, password } => (user, password),
-            Credentials::Basic(encoded) => {
-                decoded = STANDARD.decode(encoded).unwrap_or_default();
-                str::from_utf8(&decoded).ok().and_then(|pair| pair.split_once(':')).unwrap_or_default()
-            }
-            Credentials::None | Credentials::Token(_) => return Err(Denied::NoCredentials(peer.ip())),
-        };
+        let decisive = standing == Standing::Stranger;
         let (account, began) = (self.roster.account(user), Instant::now());
         if account.is_none() && !decisive {
             return Err(Denied::WrongPassword);

@@ -12,6 +12,9 @@ pub(crate) struct Claims {
     pub(crate) exp: u64,
     /// That of the password with which the user logged in.
     pub(crate) stamp: u64,
+    /// By which a logout names this login.
+    #[serde(default)]
+    pub(crate) serial: u64,
 }
 
 pub(crate) struct Signer {

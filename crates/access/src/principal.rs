@@ -54,4 +54,6 @@ impl fmt::Debug for Principal {
 pub(crate) struct Pass {
     pub(crate) principal: Arc<Principal>,
     pub(crate) expires_epoch_ms: u64,
+    /// That of a login. An API token has none.
+    pub(crate) serial: Option<u64>,
 }

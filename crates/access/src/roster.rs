@@ -9,6 +9,7 @@ use rollcall_store::{Record, Revision, Store, StoreError, Versioned};
 
 use crate::ADMIN_ROLE;
 use crate::login_token::Signer;
+use crate::logouts::Logouts;
 use crate::password::Account;
 use crate::permission::Rule;
 use crate::principal::{Pass, Principal, Rights};
@@ -23,6 +24,7 @@ pub(crate) struct Roster {
     records: Mutex<Records>,
     accounts: papaya::HashMap<String, Arc<Account>>,
     api_tokens: papaya::HashMap<TokenDigest, Pass>,
+    logouts: papaya::HashMap<Box<str>, Logouts, foldhash::fast::RandomState>,
     signer: ArcSwapOption<Signer>,
 }
 
@@ -55,6 +57,10 @@ impl Roster {
         roster.follow(store, Self::set_role)?;
         roster.follow(store, Self::set_user)?;
         roster.follow(store, Self::set_api_token)?;
+        roster.follow(store, |roster, user, row: Option<Versioned<Logouts>>| match row {
+            Some(row) => _ = roster.logouts.pin().insert(user.into(), row.record),
+            None => _ = roster.logouts.pin().remove(&*user),
+        })?;
         roster.follow(store, |roster, _, row: Option<Versioned<SigningKey>>| {
             roster.signer.store(row.and_then(|row| Signer::new(&row.record.0)).map(Arc::new));
         })?;
@@ -83,6 +89,10 @@ impl Roster {
 
     pub(crate) fn api_token(&self, digest: &TokenDigest) -> Option<Pass> {
         self.api_tokens.pin().get(digest).cloned()
+    }
+
+    pub(crate) fn has_logged_out(&self, user: &str, serial: u64) -> bool {
+        self.logouts.pin().get(user).is_some_and(|logouts| logouts.include(serial))
     }
 
     pub(crate) fn signer(&self) -> Option<Arc<Signer>> {
@@ -136,7 +146,7 @@ impl Roster {
                 Principal::new(&format!("{TOKEN_PREFIX}{name}"), rights)
             };
             let expires_epoch_ms = token.expires_epoch_ms.unwrap_or(u64::MAX);
-            passes.insert(token.digest, Pass { principal: Arc::clone(&principal), expires_epoch_ms });
+            passes.insert(token.digest, Pass { principal: Arc::clone(&principal), expires_epoch_ms, serial: None });
             records.api_tokens.insert(name, (token, principal));
         }
         if let Some((token, principal)) = before {

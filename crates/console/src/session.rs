@@ -46,15 +46,24 @@ pub(crate) async fn log_in(visit: &Visit) -> Outcome {
     start_session(visit, visit.word("user"), visit.get("password"), &done).await
 }
 
+/// The cookie goes whatever comes of the write, so that nobody is left logged in at a shared machine.
 pub(crate) async fn log_out(visit: &Visit) -> Outcome {
-    with_cookie(visit, &Done::default().going("login"), "", 0)
+    let done = match visit.gate().log_out(cookie(&visit.request, SESSION).unwrap_or_default()).await {
+        Ok(()) => Done::default(),
+        Err(error) => Done::saying(t!(
+            "This browser is logged out, but a copy of its token would work until it runs out: {error}",
+            "此浏览器已退出，但其令牌的副本在过期前仍然有效：{error}"
+        ))
+        .in_part(),
+    };
+    with_cookie(visit, &done.going("login"), "", 0)
 }
 
 /// A new password ends every login of the user, so this one is made afresh.
 pub(crate) async fn change_password(visit: &Visit) -> Outcome {
     let user = visit.caller.user().map_or("", |user| user);
     visit.gate().log_in(visit.request.peer, user, visit.get("current")).await?;
-    visit.gate().accounts().set_password(&visit.caller, user, visit.get("password")).await?;
+    visit.operations().accounts().set_password(&visit.caller, user, visit.get("password")).await?;
     let done = Done::saying(t!("Your password is changed.", "密码已修改。"));
     start_session(visit, user, visit.get("password"), &done).await
 }

@@ -1,6 +1,7 @@
 use rollcall_store::{Key, Record, Transaction};
 
 use super::{ADMIN_ROLE, AccountError, Accounts, MAX_USERS, check_count, check_name};
+use crate::logouts::Logouts;
 use crate::roster::{Records, TOKEN_PREFIX};
 use crate::tables::{Roles, StoredPassword, User};
 use crate::{Action, Caller, Denied, Resource};
@@ -63,7 +64,10 @@ impl Accounts {
     pub async fn delete_user(&self, caller: &Caller, name: &str) -> Result<(), AccountError> {
         self.change(caller, name, "deleted the user".into(), |records| match records.users.get(name) {
             Some((user, _)) if user.roles.contains(ADMIN_ROLE) => Err(AccountError::IsAdmin(name.into())),
-            found => Ok(found.map(|_| Transaction::new().delete(User::TABLE, Key::of([name])))),
+            Some(_) => Ok(Some(
+                Transaction::new().delete(User::TABLE, Key::of([name])).delete(Logouts::TABLE, Key::of([name])),
+            )),
+            None => Ok(None),
         })
         .await
     }

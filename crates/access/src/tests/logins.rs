@@ -98,3 +98,25 @@ async fn a_token_cannot_be_forged_nor_outlive_its_user() {
     assert_eq!(bearer(&gate, token.expose()).await.unwrap_err(), Denied::InvalidToken);
     assert!(accounts.set_password(&caller, "ann", "mine now").await.is_err());
 }
+
+#[tokio::test]
+async fn a_logout_ends_that_login_alone_on_every_node() {
+    let (stage, gate) = Stage::established().await;
+    let other_node = stage.gate();
+    let log_in = async || gate.log_in(PEER, "admin", "right").await.unwrap().token;
+    let (ended, kept) = (log_in().await, log_in().await);
+    bearer(&other_node, ended.expose()).await.unwrap();
+
+    gate.log_out(ended.expose()).await.unwrap();
+    for node in [&gate, &other_node, &stage.gate()] {
+        assert_eq!(bearer(node, ended.expose()).await.unwrap_err(), Denied::InvalidToken);
+        bearer(node, kept.expose()).await.unwrap();
+        bearer(node, log_in().await.expose()).await.unwrap();
+    }
+
+    let revision = stage.store.revision();
+    for token in [ended.expose(), "made up"] {
+        gate.log_out(token).await.unwrap();
+    }
+    assert_eq!(stage.store.revision(), revision);
+}

@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{HeaderValue, StatusCode};
-use rollcall_access::{Action, Resource, has_first_admin, is_made_at_first_start};
+use rollcall_access::{Action, Resource, has_first_admin, holds_logouts, is_made_at_first_start};
 use rollcall_net::{Body, Response, respond};
 use rollcall_operations::{Code, Failure};
 use rollcall_registry::journal::SubjectKind;
@@ -105,7 +105,11 @@ async fn restore(call: Call, (Query(how), file): (Query<Restoring>, Bytes)) -> R
     } else {
         Fate::Kept
     };
-    let fate = move |table: &str, key: &Key| if is_made_at_first_start(table, key) { own } else { Fate::Lost };
+    let fate = move |table: &str, key: &Key| match table {
+        _ if is_made_at_first_start(table, key) => own,
+        _ if holds_logouts(table) => Fate::Kept,
+        _ => Fate::Lost,
+    };
     for _ in 0..ATTEMPTS {
         node.store().catch_up_to_write().await?;
         let (present, planned) = (node.store().image()?, Arc::clone(&backup));
