@@ -16,38 +16,53 @@ pub(super) struct Named {
     topic: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Narrowed {
+/// The subjects that have a timeline, and cannot be watched.
+#[derive(Default, Deserialize, JsonSchema)]
+pub(super) struct Unwatchable {
     /// A config, in place of `service`.
     data_id: Option<String>,
     /// A client's id, in place of `service`.
     client: Option<String>,
+    /// A user, a role or `token:NAME`, in place of `service`. A user's timeline has the logins that were refused.
+    account: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Narrowed {
     /// Keeps what is about this `HOST:PORT`.
     address: Option<String>,
 }
 
 impl Named {
-    /// The one subject that is named, here or by `data_id` or `client`.
-    pub(super) fn subject(self, data_id: Option<String>, client: Option<String>) -> Result<Subject, Failure> {
+    /// The one subject that is named, here or in `other`.
+    pub(super) fn subject(self, other: Unwatchable) -> Result<Subject, Failure> {
         let namespace = self.namespace.unwrap_or_default();
         let group = self.group.unwrap_or_else(|| rollcall_operations::DEFAULT_GROUP.into());
-        match (self.service, self.topic, data_id, client) {
-            (Some(service), None, None, None) => Ok(Subject::Service(ServiceName { namespace, group, service })),
-            (None, Some(topic), None, None) => Ok(Subject::Topic { topic }),
-            (None, None, Some(data_id), None) => Ok(Subject::Config(ConfigName { namespace, group, data_id })),
-            (None, None, None, Some(id)) => Ok(Subject::Client { id }),
-            _ => Err(Code::Invalid.because("name exactly one subject, such as a service or a topic")),
-        }
+        let named = [
+            self.service.map(|service| {
+                Subject::Service(ServiceName { namespace: namespace.clone(), group: group.clone(), service })
+            }),
+            self.topic.map(|topic| Subject::Topic { topic }),
+            other.data_id.map(|data_id| Subject::Config(ConfigName { namespace, group, data_id })),
+            other.client.map(|id| Subject::Client { id }),
+            other.account.map(|name| Subject::Account { name }),
+        ];
+        let mut named = named.into_iter().flatten();
+        let only = named.next().filter(|_| named.next().is_none());
+        only.ok_or_else(|| Code::Invalid.because("name exactly one subject, such as a service or a topic"))
     }
 }
+
+type Names = (Query<Named>, Query<Unwatchable>);
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::get(
             "/timeline",
-            "See what happened to a service, topic, config or client, and why; newest first",
-            async |call: Call, (Query(named), Query(more), Query(paging)): (Query<Named>, Query<Narrowed>, _)| {
-                let subject = named.subject(more.data_id, more.client)?;
+            "See what happened to a service, topic, config, client or account, and why; newest first",
+            async |call: Call, (names, Query(more), Query(paging)): (Names, Query<Narrowed>, _)| {
+                let (Query(named), Query(other)) = names;
+                let subject = named.subject(other)?;
                 let page = call.operations.timeline(&call.caller, &subject, more.address.as_deref(), paging).await?;
                 Ok(Json(page.map(Happening::from)))
             },

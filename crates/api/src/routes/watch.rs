@@ -9,7 +9,7 @@ use rollcall_operations::{Code, Failure, Subject, Update, Watch, Watched};
 use serde::Serialize;
 use tokio::time::timeout;
 
-use super::journal::Named;
+use super::journal::{Named, Unwatchable};
 use crate::input::LastEventId;
 use crate::openapi::Description;
 use crate::{Call, Output, Query, Route};
@@ -34,7 +34,7 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 async fn watch(call: Call, (Query(named), LastEventId(id)): (Query<Named>, LastEventId)) -> Result<Updates, Failure> {
-    let watched = match named.subject(None, None)? {
+    let watched = match named.subject(Unwatchable::default())? {
         Subject::Service(name) => Watched::Service(name.key()?),
         Subject::Topic { topic } => Watched::Topic(topic.parse()?),
         _ => return Err(Code::Invalid.because("only a service or a topic can be watched")),

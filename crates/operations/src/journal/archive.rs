@@ -14,7 +14,7 @@ use super::files::Files;
 
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 /// Entries are saved out of an allowance, so that a storm that goes on does not cost its requests any speed. While the
-/// allowance is spent they wait in memory, where newer ones may push them out. The audit trail is exempt.
+/// allowance is spent they wait in memory, where newer ones may push them out. Only routine ones count.
 const ALLOWANCE: i64 = 150_000;
 const ALLOWANCE_PER_SAVE: i64 = 2000;
 
@@ -61,16 +61,16 @@ impl Archive {
         let files = self.files.as_ref().map(Mutex::lock);
         let mut entries = files.as_deref().map(saved).unwrap_or_default();
         entries.extend(unsaved());
-        entries.sort_by_key(|entry| (entry.epoch_ms, !entry.is_audited()));
+        entries.sort_by_key(|entry| (entry.epoch_ms, entry.trail()));
         entries
     }
 
-    /// Returns how many entries were saved beside the audited ones. Those that the disk refuses are lost.
-    fn save(&self, audit_only: bool) -> io::Result<usize> {
+    /// Returns how many routine entries were saved. Those that the disk refuses are lost.
+    fn save(&self, has_allowance: bool) -> io::Result<usize> {
         let Some(mut files) = self.files.as_ref().map(Mutex::lock) else { return Ok(0) };
-        let routine = (!audit_only).then(|| self.journal.take_routine()).into_iter().flatten();
+        let routine = has_allowance.then(|| self.journal.take_routine()).into_iter().flatten();
         let mut count = 0;
-        files.append(self.journal.take_audit().into_iter().chain(routine.inspect(|_| count += 1)))?;
+        files.append(self.journal.take_reserved().chain(routine.inspect(|_| count += 1)))?;
         Ok(count)
     }
 
@@ -83,8 +83,8 @@ impl Archive {
             };
             allowance = ALLOWANCE.min(allowance + ALLOWANCE_PER_SAVE);
             if self.journal.has_unsaved() {
-                let audit_only = allowance <= 0 && !is_last;
-                let outcome = Arc::clone(&self).consult(move |archive| Some(archive.save(audit_only))).await;
+                let has_allowance = allowance > 0 || is_last;
+                let outcome = Arc::clone(&self).consult(move |archive| Some(archive.save(has_allowance))).await;
                 match &outcome {
                     Some(Ok(count)) => allowance -= *count as i64,
                     Some(Err(error)) if !failing => tracing::warn!(%error, "the journal cannot be saved"),

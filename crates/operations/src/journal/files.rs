@@ -8,11 +8,12 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use rollcall_registry::journal::{Entry, SubjectKind};
+use rollcall_registry::journal::{Entry, SubjectKind, Trail};
 
 const LANES: usize = 64;
-/// The lane behind the others.
-const AUDIT: usize = LANES;
+/// The two lanes behind those of the subjects.
+const REFUSED_LOGINS: usize = LANES;
+const AUDIT: usize = LANES + 1;
 const FILE_BYTES: u64 = 2 << 20;
 const AUDIT_FILE_BYTES: u64 = 4 << 20;
 const WRITE_BYTES: usize = 16 << 10;
@@ -32,15 +33,23 @@ impl Files {
 
     /// The older file, and the one that grows. The name holds the version of the format.
     fn paths(&self, lane: usize) -> [PathBuf; 2] {
-        let name = if lane == AUDIT { "audit".into() } else { format!("{lane:02}") };
+        let name = match lane {
+            AUDIT => "audit".into(),
+            REFUSED_LOGINS => "refused-logins".into(),
+            _ => format!("{lane:02}"),
+        };
         [".old", ""].map(|age| self.directory.join(format!("v1-{name}{age}.jsonl")))
     }
 
     pub(super) fn append(&mut self, entries: impl Iterator<Item = Entry>) -> io::Result<()> {
         fs::create_dir_all(&self.directory)?;
-        let mut unwritten = vec![Vec::new(); LANES + 1];
+        let mut unwritten = vec![Vec::new(); AUDIT + 1];
         for entry in entries {
-            let lane = if entry.is_audited() { AUDIT } else { lane_of(&entry.subject) };
+            let lane = match entry.trail() {
+                Trail::Audit => AUDIT,
+                Trail::RefusedLogins => REFUSED_LOGINS,
+                Trail::Routine => lane_of(&entry.subject),
+            };
             // The break comes first, so that a line torn by a crash does not take the next one with it.
             unwritten[lane].push(b'\n');
             serde_json::to_writer(&mut unwritten[lane], &entry)?;
@@ -65,7 +74,8 @@ impl Files {
 
     pub(super) fn about(&self, kind: SubjectKind, subject: &str) -> Vec<Entry> {
         let quoted = serde_json::Value::from(subject).to_string();
-        let mut entries: Vec<_> = [AUDIT, lane_of(subject)].into_iter().flat_map(|it| self.read(it, &quoted)).collect();
+        let lanes = [AUDIT, lane_of(subject)].into_iter().chain((kind == SubjectKind::User).then_some(REFUSED_LOGINS));
+        let mut entries: Vec<_> = lanes.flat_map(|it| self.read(it, &quoted)).collect();
         entries.retain(|entry| entry.kind == kind && &*entry.subject == subject);
         entries
     }
@@ -103,20 +113,26 @@ mod tests {
     }
 
     #[test]
-    fn a_storm_is_bounded_and_spares_the_audit_trail_and_other_lanes() {
+    fn a_storm_is_bounded_and_spares_the_other_trails_and_lanes() {
         let directory = tempfile::tempdir().unwrap();
         let mut files = Files::new(directory.path().into());
         let operator = Actor::operator("127.0.0.1:1".parse().unwrap(), None);
+        let refusal = Entry {
+            kind: SubjectKind::User,
+            ..entry(0, "noisy", operator.clone(), Event::Remark("was refused a login".into()))
+        };
         let action = entry(0, "noisy", operator, Event::Action("paused it".into()));
         let quiet = entry(0, "quiet", Actor::Server, Event::Subscribed);
         let storm = (1..=6000).map(|time| entry(time, "noisy", Actor::Server, Event::Remark("x".repeat(1000).into())));
-        files.append([action.clone(), quiet.clone()].into_iter().chain(storm)).unwrap();
+        files.append([action.clone(), refusal.clone(), quiet.clone()].into_iter().chain(storm)).unwrap();
 
         let kept = files.about(SubjectKind::Topic, "noisy");
         assert_eq!((&kept[0], kept.last().unwrap().epoch_ms), (&action, 6000));
         assert!((1900..4000).contains(&kept.len()), "{}", kept.len());
         assert_eq!(files.about(SubjectKind::Topic, "quiet"), [quiet]);
         assert_eq!(files.about(SubjectKind::Service, "quiet"), []);
+        assert_eq!(files.about(SubjectKind::User, "noisy"), [refusal]);
+        assert_eq!(files.audit_trail(), [action]);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 pub use event::{Cause, Event, RoundReport};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use crate::meters::Meters;
@@ -18,6 +18,7 @@ use crate::{Name, Now, Profile, Sharded};
 /// Times 64 shards.
 const ENTRIES_PER_SHARD: usize = 1024;
 const AUDIT_ENTRIES: usize = 10_000;
+const REFUSED_LOGINS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SubjectKind {
@@ -78,17 +79,32 @@ pub struct Entry {
     pub event: Event,
 }
 
+/// Each is bounded by itself, in memory and on disk, so that a flood of one kind pushes out nothing of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trail {
+    /// What operators did.
+    Audit,
+    /// Any stranger can cause these.
+    RefusedLogins,
+    Routine,
+}
+
 impl Entry {
-    pub fn is_audited(&self) -> bool {
-        matches!((&self.by, &self.event), (Actor::Operator(_), Event::Action(_)))
+    pub fn trail(&self) -> Trail {
+        match (&self.by, &self.event, self.kind) {
+            (Actor::Operator(_), Event::Action(_), _) => Trail::Audit,
+            (Actor::Operator(_), Event::Remark(_), SubjectKind::User) => Trail::RefusedLogins,
+            _ => Trail::Routine,
+        }
     }
 }
 
-/// The newest entries. Actions of operators are kept apart, so that a storm of registrations cannot push them out.
+/// The newest entries of each [`Trail`].
 #[derive(Debug, Default)]
 pub struct Journal {
     recent: Sharded<Ring>,
     audit: Mutex<Ring>,
+    refused_logins: Mutex<Ring>,
     meters: Meters,
 }
 
@@ -103,17 +119,20 @@ impl Journal {
         self.meters.count(kind, &event);
         tracing::debug!(target: "journal", ?kind, ?subject, by = ?by.to_string(), event = ?event.to_string());
         let entry = Entry { epoch_ms: now.epoch_ms, kind, subject: Name::clone(subject), by, event };
-        match entry.is_audited() {
-            true => self.audit.lock().push(entry, AUDIT_ENTRIES),
-            false => self.recent.lock(&**subject).push(entry, ENTRIES_PER_SHARD),
+        match entry.trail() {
+            Trail::Audit => self.audit.lock().push(entry, AUDIT_ENTRIES),
+            Trail::RefusedLogins => self.refused_logins.lock().push(entry, REFUSED_LOGINS),
+            Trail::Routine => self.recent.lock(&**subject).push(entry, ENTRIES_PER_SHARD),
         }
     }
 
     /// The entries that have not been taken for saving, oldest first.
     pub fn about(&self, kind: SubjectKind, subject: &str) -> Vec<Entry> {
         let wanted = |entry: &&Entry| entry.kind == kind && &*entry.subject == subject;
-        let mut entries: Vec<_> = self.audit.lock().unsaved().filter(wanted).cloned().collect();
-        entries.extend(self.recent.lock(subject).unsaved().filter(wanted).cloned());
+        let mut entries = Vec::new();
+        for ring in self.reserved().chain(std::iter::once_with(|| self.recent.lock(subject))) {
+            entries.extend(ring.unsaved().filter(wanted).cloned());
+        }
         entries.sort_by_key(|entry| entry.epoch_ms);
         entries
     }
@@ -124,12 +143,12 @@ impl Journal {
     }
 
     pub fn has_unsaved(&self) -> bool {
-        self.audit.lock().unsaved > 0 || self.recent.each().any(|ring| ring.unsaved > 0)
+        self.reserved().chain(self.recent.each()).any(|ring| ring.unsaved > 0)
     }
 
-    /// The audited entries since the last call, for saving.
-    pub fn take_audit(&self) -> Vec<Entry> {
-        self.audit.lock().take_unsaved()
+    /// The entries since the last call that are not routine, for saving.
+    pub fn take_reserved(&self) -> impl Iterator<Item = Entry> {
+        self.reserved().flat_map(|mut ring| ring.take_unsaved())
     }
 
     /// The others. No lock is held between the items.
@@ -140,7 +159,7 @@ impl Journal {
     /// Of the entries in memory, saved or not. Newest first.
     pub fn newest(&self, count: usize, wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
         let mut found: Vec<Entry> = Vec::new();
-        for ring in std::iter::once_with(|| self.audit.lock()).chain(self.recent.each()) {
+        for ring in self.reserved().chain(self.recent.each()) {
             let floor = found.get(count.saturating_sub(1)).map_or(0, |entry| entry.epoch_ms);
             let candidates = ring.entries.iter().rev().filter(|entry| entry.epoch_ms > floor && wanted(entry));
             found.extend(candidates.take(count).cloned());
@@ -149,6 +168,11 @@ impl Journal {
             found.truncate(count);
         }
         found
+    }
+
+    /// Locks the rings that are not routine, one at a time.
+    fn reserved(&self) -> impl Iterator<Item = MutexGuard<'_, Ring>> {
+        [&self.audit, &self.refused_logins].into_iter().map(Mutex::lock)
     }
 }
 
@@ -185,17 +209,29 @@ mod tests {
     use crate::Tick;
 
     #[test]
-    fn a_storm_is_bounded_and_spares_the_audit() {
-        let (journal, name) = (Journal::default(), Name::from("orders"));
-        let at = |epoch_ms| Now { tick: Tick::START, epoch_ms };
+    fn each_trail_keeps_its_newest_entries_whatever_floods_the_others() {
+        let (journal, name) = (Journal::default(), Name::from("ann"));
         let operator = Actor::operator("127.0.0.1:1".parse().unwrap(), None);
-        journal.record(at(0), SubjectKind::Service, &name, operator.clone(), Event::Action("took it offline".into()));
-        for time in 1..=5000 {
-            journal.record(at(time), SubjectKind::Service, &name, Actor::Server, Event::Subscribed);
+        let trails = [
+            (Trail::Audit, AUDIT_ENTRIES, operator.clone(), Event::Action("set the password".into())),
+            (Trail::RefusedLogins, REFUSED_LOGINS, operator, Event::Remark("was refused a login".into())),
+            (Trail::Routine, ENTRIES_PER_SHARD, Actor::Server, Event::Subscribed),
+        ];
+        for (_, limit, by, event) in &trails {
+            for epoch_ms in 0..=*limit as u64 {
+                journal.record(
+                    Now { tick: Tick::START, epoch_ms },
+                    SubjectKind::User,
+                    &name,
+                    by.clone(),
+                    event.clone(),
+                );
+            }
         }
-        let entries = journal.about(SubjectKind::Service, "orders");
-        assert_eq!(entries.len(), 1 + ENTRIES_PER_SHARD);
-        assert_eq!(entries[0].by, operator);
-        assert_eq!(entries.last().unwrap().epoch_ms, 5000);
+        let kept = journal.about(SubjectKind::User, "ann");
+        for (trail, limit, ..) in trails {
+            let times = kept.iter().filter(|entry| entry.trail() == trail).map(|entry| entry.epoch_ms);
+            assert!(times.eq(1..=limit as u64), "{trail:?}");
+        }
     }
 }

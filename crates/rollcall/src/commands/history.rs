@@ -26,6 +26,9 @@ pub(crate) struct Why {
     /// The name is a client's id
     #[arg(long = "client", group = "kind")]
     is_client: bool,
+    /// The name is a user's, a role's or `token:NAME`. A user's refused logins are shown too
+    #[arg(long, group = "kind")]
+    account: bool,
 
     /// How many of the latest entries to show
     #[arg(long, default_value_t = 100, value_name = "COUNT")]
@@ -56,7 +59,8 @@ impl Why {
             params.extend(self.address.as_deref().map(|address| ("address", address)));
             self.client.list::<Happening>("/timeline", &params, self.limit).await
         };
-        let kinds = [(self.topic, "topic"), (self.config, "data_id"), (self.is_client, "client")];
+        let kinds =
+            [(self.topic, "topic"), (self.config, "data_id"), (self.is_client, "client"), (self.account, "account")];
         let kind = kinds.into_iter().find_map(|(is_chosen, kind)| is_chosen.then_some(kind));
         let mut page = timeline(kind.unwrap_or("service")).await?;
         if page.total == 0 && kind.is_none() {
