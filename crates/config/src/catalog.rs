@@ -1,5 +1,6 @@
 //! The current configs in memory, and who listens to each. Only the store changes the configs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use compact_str::CompactString;
@@ -14,6 +15,9 @@ use rollcall_store::{Change, Key, Record, Revision, StoreError};
 use crate::{Audience, Config, ConfigKey, Listener, Md5, Reader, Served};
 
 const NOTICE_BYTES: usize = 200;
+
+/// Numbers of configs by namespace, with no entry for none.
+pub type Counts = BTreeMap<CompactString, usize>;
 
 /// Is there while the config exists or somebody listens to it.
 #[derive(Default)]
@@ -50,8 +54,8 @@ impl Slot {
 #[derive(Default)]
 pub(crate) struct Catalog {
     slots: Sharded<HashMap<ConfigKey, Slot>>,
-    /// Of main contents, by namespace.
-    counts: Mutex<HashMap<CompactString, usize>>,
+    /// Of main contents.
+    counts: Mutex<Counts>,
     pub(crate) watchers: NameWatchers,
 }
 
@@ -101,8 +105,18 @@ impl Catalog {
         }
     }
 
-    pub(crate) fn count(&self, namespace: &str) -> usize {
-        self.counts.lock().get(namespace).copied().unwrap_or(0)
+    pub(crate) fn counts(&self) -> Counts {
+        self.counts.lock().clone()
+    }
+
+    pub(crate) fn counts_of(&self, wanted: impl Fn(&ConfigKey) -> bool) -> Counts {
+        let mut counts = Counts::new();
+        for slots in self.slots.each() {
+            for (key, _) in slots.iter().filter(|(key, slot)| slot.main().is_some() && wanted(key)) {
+                *counts.entry(key.namespace().into()).or_default() += 1;
+            }
+        }
+        counts
     }
 
     pub(crate) fn stored(&self, key: &ConfigKey) -> Option<(Arc<Config>, Revision)> {

@@ -4,10 +4,9 @@ use std::time::Duration;
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_node::{Node, parse_period};
 use rollcall_registry::delivery::{NameNotice, NameWatch, Rendered, Subscription, SubscriptionId};
-use rollcall_registry::services::ServiceKey;
 use rollcall_store::{Freshness, Record, StoreError};
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Counts};
 use crate::writes::Queues;
 use crate::{Audience, Config, ConfigError, ConfigKey, Reader, Served};
 
@@ -91,20 +90,15 @@ impl ConfigCentre {
         Ok(stored.iter().flat_map(|(config, _)| &config.versions).map(|version| version.audience.clone()).collect())
     }
 
-    /// Those that hold a config which the caller may read, in order. They need not have been created.
-    pub fn namespaces(&self, caller: &Caller) -> Vec<String> {
-        let mut readable = self.catalog.select(|key, _| caller.may(Action::Read, key.resource()));
-        readable.dedup_by(|a, b| a.0.namespace() == b.0.namespace());
-        readable.iter().map(|(key, _)| key.namespace().to_owned()).collect()
-    }
-
-    /// How many configs of the namespace have a main content that the caller may read.
-    pub fn count(&self, caller: &Caller, namespace: &str) -> usize {
-        let namespace = ServiceKey::namespace_or_default(namespace);
-        if caller.may(Action::Read, Resource::Config { namespace, group: "*", name: "*" }) {
-            return self.catalog.count(namespace);
+    /// How many configs with a main content the caller may read. Their namespaces need not have been created.
+    pub fn counts(&self, caller: &Caller) -> Counts {
+        let counts = self.catalog.counts();
+        let reads_all_of =
+            |namespace: &str| caller.may(Action::Read, Resource::Config { namespace, group: "*", name: "*" });
+        match counts.keys().all(|namespace| reads_all_of(namespace)) {
+            true => counts,
+            false => self.catalog.counts_of(|key| caller.may(Action::Read, key.resource())),
         }
-        self.catalog.select(|key, _| key.namespace() == namespace && caller.may(Action::Read, key.resource())).len()
     }
 
     /// Starts telling `subscription` which of the configs that match exist, until [`ConfigCentre::unwatch`].

@@ -38,7 +38,12 @@ impl Record for Change {
 
 impl ConfigCentre {
     /// How many changes are kept, and a page of them, newest first and without their content.
-    pub fn history(&self, caller: &Caller, key: &ConfigKey, page: Page) -> Result<(usize, Vec<Change>), ConfigError> {
+    pub async fn history(
+        &self,
+        caller: &Caller,
+        key: &ConfigKey,
+        page: Page,
+    ) -> Result<(usize, Vec<Change>), ConfigError> {
         caller.require(Action::Read, key.resource())?;
         let oldest = self.first_change(Scan::prefix(key.stored()))?;
         let Some((oldest, newest)) = oldest.zip(self.newest_change(key)?) else { return Ok((0, Vec::new())) };
@@ -50,6 +55,8 @@ impl ConfigCentre {
                 change.version.content = Arc::default();
                 changes.push(change);
             }
+            // Each is read with its content, so a page can come to gigabytes.
+            tokio::task::yield_now().await;
         }
         Ok((total, changes))
     }

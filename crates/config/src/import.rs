@@ -1,6 +1,7 @@
 use foldhash::HashSet;
 use rollcall_access::Action;
 
+use crate::archive::MAX_UNPACKED_BYTES;
 use crate::draft::Edit;
 use crate::{Author, ConfigCentre, ConfigError, ConfigKey, Invalid, Publication};
 
@@ -30,6 +31,12 @@ impl ConfigCentre {
         entries: Vec<(ConfigKey, Publication)>,
         policy: Policy,
     ) -> Result<ImportReport, ConfigError> {
+        // A clone can name one large config any number of times.
+        if entries.iter().map(|(_, publication)| publication.content.len()).sum::<usize>() > MAX_UNPACKED_BYTES {
+            return Err(
+                Invalid::TooLong { what: "sum of the contents", limit: MAX_UNPACKED_BYTES, unit: "bytes" }.into()
+            );
+        }
         let mut named = HashSet::default();
         let mut edits = Vec::with_capacity(entries.len());
         for (key, publication) in entries {

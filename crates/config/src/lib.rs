@@ -19,6 +19,7 @@ mod publication;
 mod search;
 mod writes;
 
+pub use catalog::Counts;
 pub use centre::{ConfigCentre, ConfigSettings};
 pub use config::{Audience, Config, Details, Encoding, Format, Md5, Reader, Served, Signature, Version, items};
 pub use error::{ConfigError, Invalid};

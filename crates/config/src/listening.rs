@@ -11,9 +11,12 @@ use rollcall_registry::journal::SubjectKind;
 use rollcall_registry::{MAX_SUBJECTS_PER_CLIENT, Name, Profile};
 
 use crate::catalog::Catalog;
+use crate::error::check_length;
 use crate::{ConfigCentre, ConfigError, ConfigKey, Invalid, Md5, Reader, check_tag};
 
 pub const MAX_LISTENS: usize = MAX_SUBJECTS_PER_CLIENT;
+/// That of a namespace's id. Blanks of any length would otherwise pass for the default namespace, and be kept.
+const MAX_SPELLING_CHARS: usize = 64;
 
 /// One entry of a request to listen.
 #[derive(Clone, Debug)]
@@ -102,6 +105,7 @@ impl Listens {
             check_tag(tag)?;
         }
         wanted.iter().try_for_each(|listen| caller.require(Action::Read, listen.key.resource()))?;
+        wanted.iter().try_for_each(|listen| check_length("namespace", listen.spelling, MAX_SPELLING_CHARS))?;
         let new = wanted.iter().filter(|listen| !self.by_key.contains_key(&listen.place()));
         if self.by_key.len() + new.count() > MAX_LISTENS {
             return Err(Invalid::TooManyListens.into());

@@ -1,7 +1,11 @@
 use rollcall_access::{Action, Caller};
 use rollcall_registry::services::ServiceKey;
 
-use crate::{Config, ConfigCentre, ConfigKey, Served, items};
+use crate::error::check_length;
+use crate::{Config, ConfigCentre, ConfigKey, Invalid, Served, items};
+
+/// Each text is gone through once for every config.
+const MAX_TEXT_CHARS: usize = 1024;
 
 /// Which configs of a namespace to list. An empty text does not narrow the search.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,7 +41,7 @@ fn any_or_none(list: &str, is_met: impl Fn(&str) -> bool) -> bool {
     items(list).next().is_none() || items(list).any(is_met)
 }
 
-/// Takes time in proportion to the text, however many stars the pattern has.
+/// Takes time in proportion to the text plus the pattern, however many stars that has.
 pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
@@ -49,13 +53,17 @@ pub fn fits(pattern: &str, text: &str) -> bool {
 
 impl ConfigCentre {
     /// The main contents that match and that the caller may read, by group and then by data id.
-    pub fn search(&self, caller: &Caller, search: &Search<'_>) -> Vec<(ConfigKey, Served)> {
+    pub fn search(&self, caller: &Caller, search: &Search<'_>) -> Result<Vec<(ConfigKey, Served)>, Invalid> {
+        let Search { group, data_id, tags, formats, content, .. } = search;
+        for text in [group, data_id, tags, formats, content] {
+            check_length("text to search for", text, MAX_TEXT_CHARS)?;
+        }
         let mut found = self.catalog.select(|key, config| search.admits(key, config));
         found.retain(|(key, main)| {
             caller.may(Action::Read, key.resource())
                 && (search.content.is_empty() || fits(search.content, &main.version().content))
         });
-        found
+        Ok(found)
     }
 
     /// The main contents of the configs that have these ids and that the caller may read, in any namespace.

@@ -113,6 +113,10 @@ impl ConfigCentre {
                     done.extend(draft.apply(edit, &signature)?.map(|words| (key, words)));
                     transaction = draft.write(transaction);
                 }
+                // What is replaced goes into the history, however large.
+                if transaction.is_too_large() {
+                    break;
+                }
                 tokio::task::consume_budget().await;
             }
             if done.is_empty() || self.node.store().commit(transaction).await? != Outcome::Conflict {

@@ -76,7 +76,7 @@ impl Operations {
         paging: Paging,
     ) -> Result<Page<ConfigSummary>, Failure> {
         self.node().store().catch_up().await?;
-        let found = self.configs.search(caller, &rollcall_config::Search { namespace, group, ..Default::default() });
+        let found = self.configs.search(caller, &rollcall_config::Search { namespace, group, ..Default::default() })?;
         let page = paging.of(found.iter().filter(|(key, _)| search.finds(key.data_id())));
         Ok(page.map(|(key, main)| ConfigSummary::of(key, main)))
     }
@@ -93,7 +93,7 @@ impl Operations {
             Some(name) => known_format(&name)?,
             None => {
                 // The caller may be allowed to write it and not to read it, and learns nothing from this.
-                let current = self.configs.read_fresh(&Caller::local(caller.address()), key, Reader::default()).await;
+                let current = self.configs.read_fresh(&Caller::server(), key, Reader::default()).await;
                 let by_extension =
                     || key.data_id().rsplit_once('.').map_or(Format::Text, |(_, end)| Format::named(end));
                 current?.map_or_else(by_extension, |main| main.config.format)

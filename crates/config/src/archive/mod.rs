@@ -15,7 +15,8 @@ use zip::write::SimpleFileOptions;
 
 pub use self::index::Layout;
 use self::index::Listed;
-use self::unzip::{File, MAX_ENTRIES, MAX_UNPACKED_BYTES, is_litter, unzip};
+pub(crate) use self::unzip::MAX_UNPACKED_BYTES;
+use self::unzip::{File, MAX_ENTRIES, is_litter, unzip};
 
 pub const MAX_ARCHIVE_BYTES: usize = 32 << 20;
 

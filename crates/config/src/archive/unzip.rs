@@ -9,7 +9,7 @@ use zip::ZipArchive;
 use super::{ArchiveError, Layout};
 
 pub(super) const MAX_ENTRIES: usize = 50_000;
-pub(super) const MAX_UNPACKED_BYTES: usize = 64 << 20;
+pub(crate) const MAX_UNPACKED_BYTES: usize = 64 << 20;
 
 pub(super) struct File {
     /// With `/` between its parts.

@@ -6,8 +6,8 @@ use rollcall_node::naming::Page;
 
 use crate::{Fixture, key};
 
-fn numbers(it: &Fixture, data_id: &str) -> Vec<u64> {
-    let (count, changes) = it.centre.history(&it.caller, &key(data_id), Page::ALL).unwrap();
+async fn numbers(it: &Fixture, data_id: &str) -> Vec<u64> {
+    let (count, changes) = it.centre.history(&it.caller, &key(data_id), Page::ALL).await.unwrap();
     assert_eq!(count, changes.len());
     changes.iter().map(|change| change.number).collect()
 }
@@ -32,7 +32,7 @@ async fn a_rollback_restores_what_was_there_before_each_kind_of_change() {
     assert_eq!(after_undoing(2).await, Ok(Some(("one".into(), Format::Text, false))));
     assert_eq!(after_undoing(1).await, Ok(None));
     assert_eq!(after_undoing(7).await, Err(ConfigError::NoSuchChange(7)));
-    assert_eq!(numbers(&it, "app"), [6, 5, 4, 3, 2, 1]);
+    assert_eq!(numbers(&it, "app").await, [6, 5, 4, 3, 2, 1]);
 }
 
 #[tokio::test]
@@ -41,7 +41,7 @@ async fn only_the_newest_entries_of_a_config_are_kept() {
     for number in 0..MAX_HISTORY_ENTRIES + 5 {
         it.publish("app", &number.to_string()).await;
     }
-    assert_eq!(numbers(&it, "app"), Vec::from_iter((6..=MAX_HISTORY_ENTRIES + 5).rev()));
+    assert_eq!(numbers(&it, "app").await, Vec::from_iter((6..=MAX_HISTORY_ENTRIES + 5).rev()));
 }
 
 #[tokio::test(start_paused = true)]
@@ -53,9 +53,12 @@ async fn old_entries_expire_and_current_content_stays() {
     it.remove(Audience::Main, "gone").await;
     tokio::time::sleep(Duration::from_secs(90)).await;
     it.publish("busy", "young").await;
-    assert_eq!(numbers(&it, "busy").len(), 101);
+    assert_eq!(numbers(&it, "busy").await.len(), 101);
 
     tokio::time::sleep(Duration::from_secs(80)).await;
-    assert_eq!(["busy", "gone", "idle"].map(|name| numbers(&it, name)), [vec![101], vec![], vec![]]);
+    assert_eq!(
+        [numbers(&it, "busy").await, numbers(&it, "gone").await, numbers(&it, "idle").await],
+        [vec![101], vec![], vec![]]
+    );
     assert_eq!(it.content("idle").unwrap(), "old");
 }

@@ -99,3 +99,14 @@ async fn listening_again_replaces_the_notice_and_leaving_ends_it_all() {
     drop(client);
     assert!(it.centre.listeners_at(&it.caller, "10.0.0.1").is_empty());
 }
+
+#[tokio::test]
+async fn the_spelling_of_a_namespace_is_limited() {
+    let it = Fixture::new().await;
+    let mut client = Client::at(&it, "10.0.0.1");
+    let is_taken = |blanks| {
+        let wanted = [Listen { key: key("app"), spelling: &" ".repeat(blanks), held_md5: "" }];
+        client.listens.add(&it.caller, &wanted, "", &mut client.outbox).is_ok()
+    };
+    assert_eq!([64, 65].map(is_taken), [true, false]);
+}

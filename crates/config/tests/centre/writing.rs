@@ -23,7 +23,7 @@ async fn the_beta_outranks_a_tag_and_each_goes_alone() {
     assert_eq!(read(), ["tagged", "tagged", "main"]);
     it.remove(Audience::Main, "app").await;
     assert_eq!(read(), ["tagged", "tagged", ""]);
-    assert_eq!(it.centre.count(&it.caller, ""), 0);
+    assert!(it.centre.counts(&it.caller).is_empty());
 }
 
 #[tokio::test]
@@ -71,7 +71,7 @@ async fn publishes_that_wait_for_one_config_share_a_commit() {
         });
     }
     assert!(writers.join_all().await.iter().all(Result::is_ok));
-    assert_eq!(it.centre.history(&it.caller, &key("app"), Page::ALL).unwrap().0, 64);
+    assert_eq!(it.centre.history(&it.caller, &key("app"), Page::ALL).await.unwrap().0, 64);
     assert_eq!(it.node.journal().about(SubjectKind::Config, key("app").full()).len(), 64);
     let next = it.node.store().commit(rollcall_store::Transaction::new()).await.unwrap();
     assert!(matches!(next, rollcall_store::Outcome::Committed(revision) if revision <= 4), "{next:?}");
@@ -107,7 +107,7 @@ async fn a_caller_without_rights_can_do_and_see_nothing() {
     let refusals = [
         centre.read(&stranger, &key, Reader::default()).err(),
         centre.version(&stranger, &key, &Audience::Main).err(),
-        centre.history(&stranger, &key, Page::ALL).err(),
+        centre.history(&stranger, &key, Page::ALL).await.err(),
         centre.change(&stranger, &key, 1).err(),
         centre.previous(&stranger, &key).err(),
         centre.listeners_of(&stranger, &key).err(),
@@ -120,10 +120,34 @@ async fn a_caller_without_rights_can_do_and_see_nothing() {
     assert!(refusals.iter().all(|refusal| matches!(refusal, Some(ConfigError::Denied(_)))), "{refusals:?}");
     let seen = |caller| {
         [
-            centre.search(caller, &Search::default()).len(),
+            centre.search(caller, &Search::default()).unwrap().len(),
             centre.with_ids(caller, &[id]).len(),
-            centre.count(caller, ""),
+            centre.counts(caller).into_values().sum(),
         ]
     };
     assert_eq!((seen(&stranger), seen(&it.caller)), ([0; 3], [1; 3]));
+}
+
+#[tokio::test]
+async fn an_import_is_limited_before_anything_is_hashed_or_copied() {
+    let (it, large) = (Fixture::new().await, Publication::of("x".repeat(8 << 20)));
+    // The first entry is blank, so that one which is within the limit is refused at once too.
+    let refusal = async |first: &str| {
+        let entries = [Publication::of(first)].into_iter().chain(vec![large.clone(); 8]);
+        let entries = entries.enumerate().map(|(number, entry)| (key(&number.to_string()), entry)).collect();
+        it.centre.import((&it.caller).into(), entries, Policy::Skip).await.unwrap_err()
+    };
+    assert!(matches!(refusal("").await, ConfigError::InvalidEntry { .. }));
+    assert!(matches!(refusal(" ").await, ConfigError::Invalid(Invalid::TooLong { .. })));
+}
+
+#[tokio::test]
+async fn the_text_of_a_search_is_limited() {
+    let it = Fixture::new().await;
+    it.publish("app", "x").await;
+    let found = |stars| {
+        let search = Search { data_id: &"*".repeat(stars), wildcards: true, ..Search::default() };
+        it.centre.search(&it.caller, &search).ok().map(|found| found.len())
+    };
+    assert_eq!([1024, 1025].map(found), [Some(1), None]);
 }

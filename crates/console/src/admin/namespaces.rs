@@ -1,5 +1,6 @@
 use maud::{Markup, html};
 use rollcall_access::Resource;
+use rollcall_config::Counts;
 use rollcall_node::namespaces::Namespace;
 
 use crate::reply::{Done, Outcome};
@@ -18,7 +19,7 @@ fn fields(name: &str, description: &str) -> Markup {
     }
 }
 
-fn row(visit: &Visit, namespace: &Namespace) -> Markup {
+fn row(visit: &Visit, namespace: &Namespace, counts: &Counts) -> Markup {
     let Namespace { id, name, description } = namespace;
     let action = |path| ui::url(path, &[("id", id)]);
     let title = t!("Edit {name}", "编辑 {name}");
@@ -38,7 +39,7 @@ fn row(visit: &Visit, namespace: &Namespace) -> Markup {
             td { strong { (name) } small { (description) } }
             td { code { (id) } }
             td { a href=(within("services")) { (t!("Show", "查看")) } }
-            td.number { a href=(within("configs")) { (ui::count(visit.configs().count(&visit.caller, id))) } }
+            td.number { a href=(within("configs")) { (ui::count(counts.get(&**id).unwrap_or(&0))) } }
             td { div.row { @if visit.may_write(Resource::Server) && !namespace.is_built_in() { (edit) (delete) } } }
         }
     }
@@ -46,7 +47,8 @@ fn row(visit: &Visit, namespace: &Namespace) -> Markup {
 
 pub(super) async fn page(visit: &Visit) -> Outcome {
     let (shown, total) = visit.page().of(visit.namespaces().list(&visit.caller)?);
-    let rows = html! { @for namespace in &shown { (row(visit, namespace)) } };
+    let counts = visit.configs().counts(&visit.caller);
+    let rows = html! { @for namespace in &shown { (row(visit, namespace, &counts)) } };
     let hint = t!(
         "What clients are configured with. Left empty, it is a random UUID.",
         "客户端配置中使用的值。留空则随机生成 UUID。"

@@ -32,7 +32,7 @@ fn chosen(visit: &Visit) -> Result<(ConfigKey, Change), Problem> {
 
 pub(super) async fn list(visit: &Visit) -> Outcome {
     let key = key_of(visit)?;
-    let (total, changes) = visit.configs().history(&visit.caller, &key, visit.page())?;
+    let (total, changes) = visit.configs().history(&visit.caller, &key, visit.page()).await?;
     let rows = html! {
         @for change in &changes {
             tr id=(ui::row_id(change.number)) {

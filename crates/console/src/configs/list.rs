@@ -4,21 +4,22 @@ use rollcall_config::{ConfigKey, Search, Served};
 use rollcall_registry::services::DEFAULT_NAMESPACE;
 
 use super::{audience_badge, author, transfer, url};
-use crate::reply::Outcome;
+use crate::reply::{Outcome, Problem};
 use crate::ui::{self, Page};
 use crate::visit::Visit;
 
 /// What the filters leave.
-pub(super) fn found(visit: &Visit, namespace: &str) -> Vec<(ConfigKey, Served)> {
+pub(super) fn found(visit: &Visit, namespace: &str) -> Result<Vec<(ConfigKey, Served)>, Problem> {
     let text = Some(visit.word("text")).filter(|text| !text.is_empty()).map(|text| format!("*{text}*"));
     let (group, content) = (visit.word("group"), text.as_deref().unwrap_or_default());
     let search = Search { namespace, group, wildcards: true, content, ..Search::default() };
-    let mut found = visit.configs().search(&visit.caller, &search);
+    let mut found = visit.configs().search(&visit.caller, &search)?;
     found.retain(|(key, main)| {
         let details = &main.config.details;
-        visit.finds(key.data_id()) || [&details.app, &details.tags].into_iter().flatten().any(|text| visit.finds(text))
+        visit.search.finds(key.data_id())
+            || [&details.app, &details.tags].into_iter().flatten().any(|text| visit.search.finds(text))
     });
-    found
+    Ok(found)
 }
 
 fn row(key: &ConfigKey, main: &Served) -> Markup {
@@ -39,14 +40,14 @@ fn row(key: &ConfigKey, main: &Served) -> Markup {
 }
 
 pub(super) async fn page(visit: &Visit) -> Outcome {
-    let mut namespaces = visit.namespace_labels(visit.configs().namespaces(&visit.caller))?;
+    let mut namespaces = visit.namespace_labels(visit.configs().counts(&visit.caller).into_keys().map(Into::into))?;
     let namespace = match visit.word("namespace") {
         "" if namespaces.contains_key(DEFAULT_NAMESPACE) => DEFAULT_NAMESPACE.to_owned(),
         "" => namespaces.keys().next().cloned().unwrap_or_else(|| DEFAULT_NAMESPACE.into()),
         given => given.into(),
     };
     namespaces.entry(namespace.clone()).or_insert_with(|| namespace.clone());
-    let (shown, total) = visit.page().of(found(visit, &namespace));
+    let (shown, total) = visit.page().of(found(visit, &namespace)?);
     let rows = html! { @for (key, main) in &shown { (row(key, main)) } };
     let columns = t!("Data ID|Group|Format|Application and tags|Published", "Data ID|分组|格式|应用与标签|发布时间");
     let body = html! {

@@ -9,7 +9,6 @@ mod syntax;
 mod transfer;
 
 use maud::{Markup, html};
-use rollcall_access::Resource;
 use rollcall_config::archive::MAX_ARCHIVE_BYTES;
 use rollcall_config::{Audience, ConfigKey, MAX_CONTENT_BYTES, Served, Signature};
 
@@ -68,7 +67,7 @@ fn url_for(view: &str, key: &ConfigKey, audience: &Audience) -> String {
 }
 
 fn may_write(visit: &Visit, key: &ConfigKey) -> bool {
-    visit.may_write(Resource::Config { namespace: key.namespace(), group: key.group(), name: key.data_id() })
+    visit.may_write(key.resource())
 }
 
 fn version(visit: &Visit, key: &ConfigKey, audience: &Audience) -> Result<Option<Served>, Problem> {

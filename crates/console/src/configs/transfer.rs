@@ -19,7 +19,7 @@ fn broken(error: impl std::fmt::Display) -> Problem {
 }
 
 pub(super) async fn export(visit: &Visit) -> Outcome {
-    let configs = list::found(visit, visit.word("namespace"));
+    let configs = list::found(visit, visit.word("namespace"))?;
     let zipped = archive::in_turn(move || archive::write(Layout::Listing, &configs)).await.map_err(broken)?;
     let mut response = respond(StatusCode::OK, HeaderValue::from_static("application/zip"), zipped.map_err(broken)?);
     let disposition = format!("attachment; filename=\"configs-{}.zip\"", ui::encoded(visit.word("namespace")));

@@ -1,12 +1,13 @@
 //! Namespaces. v1 answers a write that cannot be made with a bare `false`.
 
+use rollcall_config::Counts;
 use rollcall_node::namespaces::{Namespace, NamespaceError};
 use serde_json::{Value, json};
 
 use crate::http::{Api, Call, Outcome, rest_result};
 use crate::refusal::Refusal;
 
-fn describe(call: &Call<'_>, namespace: &Namespace) -> Value {
+fn describe(call: &Call<'_>, namespace: &Namespace, counts: &Counts) -> Value {
     let (id, kind) = match (namespace.is_built_in(), call.api) {
         (true, Api::V3) => (&*namespace.id, 0),
         (true, _) => ("", 0),
@@ -18,7 +19,7 @@ fn describe(call: &Call<'_>, namespace: &Namespace) -> Value {
         "namespaceShowName": namespace.name,
         "namespaceDesc": namespace.description,
         "quota": 200,
-        "configCount": call.nacos.configs.count(&call.caller, &namespace.id),
+        "configCount": counts.get(&*namespace.id).unwrap_or(&0),
         "type": kind,
     })
 }
@@ -41,8 +42,9 @@ pub(super) async fn read_v1(call: &Call<'_>) -> Outcome {
 
 pub(super) async fn list(call: &Call<'_>) -> Outcome {
     call.catch_up().await?;
+    let counts = call.nacos.configs.counts(&call.caller);
     let described: Value =
-        call.nacos.namespaces.list(&call.caller)?.iter().map(|namespace| describe(call, namespace)).collect();
+        call.nacos.namespaces.list(&call.caller)?.iter().map(|namespace| describe(call, namespace, &counts)).collect();
     if call.api == Api::V1 { rest_result(&described) } else { call.data(&described) }
 }
 
@@ -54,7 +56,7 @@ pub(super) async fn detail(call: &Call<'_>) -> Outcome {
         .namespaces
         .get(&call.caller, id)?
         .ok_or_else(|| NamespaceError::Missing(id.chars().take(64).collect()))?;
-    call.data(&describe(call, &namespace))
+    call.data(&describe(call, &namespace, &call.nacos.configs.counts(&call.caller)))
 }
 
 pub(super) async fn count(call: &Call<'_>) -> Outcome {

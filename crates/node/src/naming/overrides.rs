@@ -95,6 +95,9 @@ impl Naming {
                     transaction.save(&key, &after)
                 };
                 last = Some((instance, after.0));
+                if transaction.is_too_large() {
+                    break;
+                }
             }
             let what = match last {
                 None => return Ok(()),

@@ -65,7 +65,7 @@ pub(super) async fn list(call: &Call<'_>) -> Outcome {
     call.catch_up().await?;
     let (key, mut page) = (call.config_key()?, call.config_page(Some(100))?);
     page.size = page.size.min(MAX_PAGE_SIZE);
-    let (total, changes) = call.nacos.configs.history(&call.caller, &key, page)?;
+    let (total, changes) = call.nacos.configs.history(&call.caller, &key, page).await?;
     call.data(&page_of(page, (changes.iter().map(|change| describe(call, &key, change)).collect(), total)))
 }
 

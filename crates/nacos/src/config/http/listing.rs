@@ -118,7 +118,7 @@ pub(super) async fn search(call: &Call<'_>) -> Outcome {
     call.catch_up().await?;
     let page = call.config_page(None)?;
     let wildcards = call.get("search").map_or(call.api == Api::V2, |mode| mode == "blur");
-    let found = call.nacos.configs.search(&call.caller, &Search { wildcards, ..filters(call) });
+    let found = call.nacos.configs.search(&call.caller, &Search { wildcards, ..filters(call) })?;
     let describe = if call.api == Api::V3 { summary } else { with_content };
     let (listed, total) = page.of(&found);
     let page = page_of(page, (listed.iter().map(|(key, main)| describe(call, key, main)).collect(), total));
@@ -129,6 +129,6 @@ pub(super) async fn search(call: &Call<'_>) -> Outcome {
 pub(super) async fn of_namespace(call: &Call<'_>) -> Outcome {
     call.catch_up().await?;
     let everything = Search { namespace: call.config_namespace(), ..Search::default() };
-    let found = call.nacos.configs.search(&call.caller, &everything);
+    let found = call.nacos.configs.search(&call.caller, &everything)?;
     call.data(&Value::from_iter(found.iter().map(|(key, main)| summary(call, key, main))))
 }

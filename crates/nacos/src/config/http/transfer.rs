@@ -5,6 +5,7 @@ use std::fmt::Display;
 use foldhash::HashMap;
 use http::header::CONTENT_DISPOSITION;
 use http::{HeaderValue, StatusCode};
+use rollcall_config::archive::{self, ArchiveError, Layout, Unpacked};
 use rollcall_config::{ConfigError, ConfigKey, Policy, Publication, Search};
 use rollcall_net::{json, respond};
 use serde::Deserialize;
@@ -16,7 +17,6 @@ use crate::config::namespace;
 use crate::http::{Api, Call, Outcome};
 use crate::json::Scalar;
 use crate::refusal::{Code, Refusal};
-use rollcall_config::archive::{self, ArchiveError, Layout, Unpacked};
 
 const NO_NAMESPACE: u32 = 100_001;
 const BAD_INDEX: u32 = 100_002;
@@ -37,7 +37,7 @@ pub(super) async fn export(call: &Call<'_>, layout: Layout) -> Outcome {
     call.catch_up().await?;
     let (centre, ids) = (&call.nacos.configs, call.config_ids()?);
     let configs = match ids.is_empty() {
-        true => centre.search(&call.caller, &Search { wildcards: true, ..filters(call) }),
+        true => centre.search(&call.caller, &Search { wildcards: true, ..filters(call) })?,
         false => centre.with_ids(&call.caller, &ids),
     };
     if configs.windows(2).any(|pair| pair[0].0.namespace() != pair[1].0.namespace()) {
