@@ -1,8 +1,10 @@
 //! What the protocol fronts share below their protocols: listeners, TLS, HTTP/1 serving, route tables and
 //! parameters.
 
+mod authority;
 mod body;
 mod browser;
+mod client_tls;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod headcount;
@@ -20,8 +22,10 @@ mod tasks;
 mod tests;
 mod tls;
 
+pub use authority::Authority;
 pub use body::{Body, Response, event_stream, json, respond, text};
 pub use browser::BrowserGuard;
+pub use client_tls::{Trust, client_config};
 pub use http1::{BodyError, Handler, Request, serve_http};
 pub use listener::{BindError, Connection, Listener};
 pub use network::Network;

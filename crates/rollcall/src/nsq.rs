@@ -6,10 +6,10 @@ use std::sync::Arc;
 use rollcall_api::Api;
 use rollcall_console::{Console, ConsoleSettings, Doors, Scope};
 use rollcall_metrics::Monitoring;
-use rollcall_net::{Listener, Tasks, serve_http};
+use rollcall_net::{Authority, Listener, Tasks, serve_http};
+use rollcall_nsq::Advertised;
 use rollcall_nsq::admin::{Admin, AdminApi};
 use rollcall_nsq::lookup::{LookupApi, serve_tcp};
-use rollcall_nsq::{Address, Advertised};
 use rollcall_operations::Operations;
 
 use crate::serve::ServeError;
@@ -36,7 +36,7 @@ impl NsqListeners {
         let (directory, gate) = (Arc::clone(operations.topics()), operations.gate());
         let (naming, requests) = (operations.naming(), directory.node().requests());
         let advertised = self.advertised(settings);
-        let door = |port: SocketAddr| Address::new(&settings.advertised_host(port.ip()), port.port()).to_string();
+        let door = |port: SocketAddr| Authority(&settings.advertised_host(port.ip()), port.port()).to_string();
         let console = ConsoleSettings {
             scope: if settings.is_drop_in { Scope::Nsq } else { Scope::Everything },
             base_path: settings.nsq_admin.base_path.clone(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rollcall_access::Caller;
+use rollcall_net::Authority;
 use rollcall_registry::services::{Host, ServiceKey};
 use serde::Serialize;
 
@@ -17,9 +18,7 @@ pub struct ScrapeTarget {
 
 impl ScrapeTarget {
     pub fn new(host: &str, port: u16) -> Self {
-        let needs_brackets = host.contains(':') && !host.starts_with('[');
-        let address = if needs_brackets { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
-        Self { targets: [address], labels: BTreeMap::new() }
+        Self { targets: [Authority(host, port).to_string()], labels: BTreeMap::new() }
     }
 
     /// Prometheus drops the whole list over one bad name, so what a name may not hold becomes `_`.

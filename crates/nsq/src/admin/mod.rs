@@ -30,6 +30,7 @@ pub use self::latency::{Latency, Percentile};
 pub use self::node::{Node, NodeTopic};
 use self::notify::Notifier;
 pub use self::notify::Origin;
+pub use self::origin::NotAnAdminUser;
 pub use self::partial::{AdminError, Failure, Failures, Partial};
 pub use self::settings::{AdminSettings, ConfigNetwork};
 pub use self::stats::{ChannelStats, ClientStats, TopicStats};

@@ -3,6 +3,7 @@ use std::net::Ipv6Addr;
 use std::str::FromStr;
 
 use compact_str::{CompactString, format_compact};
+use rollcall_net::Authority;
 use serde::{Deserialize, Serialize};
 
 /// The `host:port` of an nsqd or a lookup server, with an IPv6 host in brackets.
@@ -18,8 +19,7 @@ pub struct InvalidAddress;
 
 impl Address {
     pub fn new(host: &str, port: u16) -> Self {
-        let bare = host.contains(':') && !host.starts_with('[');
-        Self(if bare { format_compact!("[{host}]:{port}") } else { format_compact!("{host}:{port}") })
+        Self(format_compact!("{}", Authority(host, port)))
     }
 
     pub fn as_str(&self) -> &str {

@@ -195,3 +195,33 @@ pub(crate) fn target<const N: usize>(path: &str, arguments: [(&str, Option<&str>
     let mut query = form_urlencoded::Serializer::for_suffix(format!("{path}?"), path.len() + 1);
     query.extend_pairs(arguments.into_iter().filter_map(|(name, value)| Some((name, value?)))).finish()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use futures_util::future::join_all;
+    use tokio::task::unconstrained;
+
+    use super::*;
+
+    /// How many begin, of calls that never end to each of these servers. Nothing is sent.
+    fn under_way(servers: impl Iterator<Item = usize>) -> usize {
+        let endless = Timeouts { connect: Duration::ZERO, request: Duration::ZERO };
+        let (upstream, begun) = (Upstream::new(OutboundPolicy::default(), Tls::default(), endless), Cell::new(0));
+        let hang = async || {
+            begun.set(begun.get() + 1);
+            std::future::pending::<Result<(), CallError>>().await
+        };
+        let call = async |server: usize| upstream.in_turn(&upstream.hosts.get(&server.to_string()), hang()).await;
+        assert!(unconstrained(join_all(servers.map(call))).now_or_never().is_none());
+        begun.get()
+    }
+
+    #[tokio::test]
+    async fn calls_past_either_limit_wait() {
+        assert_eq!([8, 9].map(|calls| under_way(std::iter::repeat_n(0, calls))), [8, 8]);
+        assert_eq!([MAX_CALLS, MAX_CALLS + 1].map(|servers| under_way(0..servers)), [MAX_CALLS; 2]);
+        assert_eq!(under_way(std::iter::repeat_n(0, MAX_CALLS).chain([1])), 9, "one that hangs holds up no other");
+    }
+}

@@ -12,12 +12,11 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::client::conn::http1::SendRequest;
 use hyper_util::rt::TokioIo;
-use rollcall_net::{certificates, crypto_provider};
+use rollcall_net::{Trust, client_config};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 const TIME_TO_CONNECT: Duration = Duration::from_secs(5);
 pub(crate) const HTTP_1: &[u8] = b"http/1.1";
@@ -64,14 +63,7 @@ pub(crate) async fn speak_http(socket: Box<dyn Socket>) -> Result<SendRequest<Fu
 
 /// `protocol` is its name in ALPN.
 pub(crate) fn connector(authority: Option<&Path>, protocol: &[u8]) -> Result<TlsConnector, Fault> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(match authority {
-        Some(path) => certificates(path)?,
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    let builder =
-        ClientConfig::builder_with_provider(Arc::new(crypto_provider())).with_safe_default_protocol_versions()?;
-    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
+    let mut config = client_config(Trust::load(authority)?, None)?;
     config.alpn_protocols = vec![protocol.into()];
     Ok(Arc::new(config).into())
 }

@@ -13,6 +13,7 @@ use hyper_util::rt::TokioIo;
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, OptsBuilder, Row};
 use rollcall_access::{OutboundError, OutboundPolicy};
+use rollcall_net::Authority;
 use rollcall_registry::services::Probe;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -99,8 +100,7 @@ fn of_io(error: io::Error) -> Failure {
 }
 
 fn http_request(path: &str, headers: &str, host: &str, port: u16) -> Result<Request<Empty<Bytes>>, http::Error> {
-    let bare_ipv6 = host.contains(':') && !host.starts_with('[');
-    let authority = if bare_ipv6 { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+    let authority = Authority(host, port).to_string();
     let target = format!("/{}", path.trim_start_matches('/'));
     let mut request = Request::get(target).header(HOST, authority).header(USER_AGENT, "Rollcall").body(Empty::new())?;
     for (name, value) in headers.split('|').filter_map(|header| header.split_once(':')) {
