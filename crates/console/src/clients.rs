@@ -2,7 +2,7 @@
 
 use maud::{Markup, Render, html};
 use rollcall_access::{Action, Resource};
-use rollcall_operations::{ClientDetail, ClientInfo, Lifeline, Subject};
+use rollcall_operations::{ClientDetail, ClientInfo, Lifeline, Subject, named_app};
 
 use crate::reply::{Done, Outcome};
 use crate::routes::Route;
@@ -34,7 +34,7 @@ pub(crate) fn lifeline(kind: Lifeline) -> String {
 
 /// Its application if it gave one, or else its address.
 pub(crate) fn name(client: &ClientInfo) -> &str {
-    if matches!(&*client.app, "" | "unknown" | "-") { &client.address } else { &client.app }
+    named_app(&client.app).unwrap_or(&client.address)
 }
 
 pub(crate) fn provisional(is_provisional: bool) -> Markup {
@@ -42,7 +42,7 @@ pub(crate) fn provisional(is_provisional: bool) -> Markup {
 }
 
 async fn list(visit: &Visit) -> Outcome {
-    let found = visit.operations().clients(&visit.caller, &visit.search(), visit.paging()).await?;
+    let found = visit.operations().clients(&visit.caller, &visit.search, visit.paging()).await?;
     let rows = html! {
         @for summary in &found.items {
             @let client = &summary.client;

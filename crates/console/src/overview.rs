@@ -1,6 +1,5 @@
 //! The first page: what needs attention now, and how things have been going.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use rollcall_registry::journal::SubjectKind;
 
 use crate::reply::Outcome;
 use crate::routes::Route;
-use crate::timeline::timeline;
+use crate::timeline::{About, timeline};
 use crate::ui::{self, Page, Tone};
 use crate::visit::Visit;
 use crate::{Site, services};
@@ -26,7 +25,7 @@ const PUSH_LATENCY: &str = "push latency";
 
 /// Feeds the charts, for as long as it is polled.
 pub(crate) async fn sample(site: Arc<Site>) {
-    let (naming, server) = (site.operations.naming(), Caller::local(SocketAddr::from((Ipv4Addr::LOCALHOST, 0))));
+    let (naming, server) = (site.operations.naming(), Caller::server());
     let latencies = || site.node().journal().meters().push_latency(SubjectKind::Service);
     let mut earlier = latencies();
     loop {
@@ -79,7 +78,7 @@ async fn page(visit: &Visit) -> Outcome {
             a.button href="services?troubled=1" { (t!("Show all {}", "查看全部 {} 个", ui::count(troubled.total))) }
         }
     };
-    let changes = timeline(visit, &recent.items[..recent.items.len().min(FEW.limit)], true);
+    let changes = timeline(visit, &recent.items[..recent.items.len().min(FEW.limit)], About::Many);
     let body = html! {
         (ui::left_out(&recent.unreachable))
         @if totals.services + totals.topics == 0 { (first_steps(visit)) }

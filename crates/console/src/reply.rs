@@ -138,16 +138,6 @@ impl From<Failure> for Problem {
     }
 }
 
-impl From<NamespaceError> for Problem {
-    fn from(error: NamespaceError) -> Self {
-        match error {
-            NamespaceError::Denied(denied) => denied.into(),
-            NamespaceError::Store(error) => error.into(),
-            mistake => Self::invalid(mistake),
-        }
-    }
-}
-
 impl From<AdminError> for Problem {
     fn from(error: AdminError) -> Self {
         match error {
@@ -169,5 +159,5 @@ macro_rules! problem_from {
 }
 
 problem_from!(AccountError, ConfigError, Invalid, InvalidName, NameError, NamingError => Failure::from);
-problem_from!(PermissionError, StoreError => Failure::from);
+problem_from!(NamespaceError, PermissionError, StoreError => Failure::from);
 problem_from!(ArchiveError, BodyError, ParamsError => |mistake| Code::Invalid.because(mistake));

@@ -43,8 +43,14 @@ pub(crate) fn actor(visit: &Visit, by: &Actor) -> Markup {
     }
 }
 
-/// `names_subjects` is for a list that is about more than one.
-pub(crate) fn timeline(visit: &Visit, entries: &[Noted], names_subjects: bool) -> Markup {
+/// What a list of entries is about. Of one subject it says who acted, and of many which one each entry concerns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum About {
+    OneSubject,
+    Many,
+}
+
+pub(crate) fn timeline(visit: &Visit, entries: &[Noted], about: About) -> Markup {
     html! {
         @if entries.is_empty() { (ui::empty(t!("Nothing has happened yet.", "暂无记录。"))) } @else {
             ol.timeline {
@@ -52,11 +58,11 @@ pub(crate) fn timeline(visit: &Visit, entries: &[Noted], names_subjects: bool) -
                     @let id = ui::row_id((entry.epoch_ms, &entry.subject, entry.by.to_string(), words(&entry.event)));
                     li.(tone(&entry.event).class()) id=(id) {
                         div {
-                            @if names_subjects { div { (link(&Subject::of(entry.kind, &entry.subject))) } }
+                            @if about == About::Many { div { (link(&Subject::of(entry.kind, &entry.subject))) } }
                             (words(&entry.event))
                         }
                         (ui::time(entry.epoch_ms))
-                        @if !names_subjects {
+                        @if about == About::OneSubject {
                             small { (actor(visit, &entry.by)) @if !node.is_empty() { " · " (node) } }
                         }
                     }

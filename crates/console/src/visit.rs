@@ -33,6 +33,8 @@ pub(crate) struct Visit {
     /// Below the base path, with no slash in front.
     pub(crate) path: String,
     pub(crate) file: Bytes,
+    /// What was typed in the search box.
+    pub(crate) search: Search,
     /// From the path, the query and the form, in that order.
     params: Params<'static>,
 }
@@ -50,7 +52,8 @@ pub(crate) async fn answer(
         params.push(name, percent_decode_str(&value).decode_utf8_lossy().into_owned());
     }
     let (caller, path) = (Caller::stranger(request.peer), path.trim_start_matches('/').to_owned());
-    let mut visit = Visit { site: Arc::clone(site), request, caller, path, file: Bytes::new(), params };
+    let mut visit =
+        Visit { site: Arc::clone(site), request, caller, path, file: Bytes::new(), search: Search::default(), params };
     let mut response = match (visit.run(route).await, route.takes) {
         (Ok(Reply::Raw(response)), _) => response,
         (Ok(Reply::Page(page)), _) => visit.show(StatusCode::OK, &page),
@@ -89,6 +92,7 @@ impl Visit {
             }
             Takes::File(limit) => self.file = self.request.read_body(limit).await?,
         }
+        self.search = Search { search: self.word("q").into() };
         (route.run)(self).await
     }
 
@@ -123,7 +127,7 @@ impl Visit {
     }
 
     pub(crate) fn namespaces(&self) -> Namespaces {
-        Namespaces::new(Arc::clone(self.site.node()))
+        self.operations().namespaces()
     }
 
     pub(crate) fn gate(&self) -> &Gate {
@@ -165,15 +169,6 @@ impl Visit {
 
     pub(crate) fn paging(&self) -> Paging {
         Paging { offset: (self.page().number - 1).saturating_mul(PAGE_SIZE), limit: PAGE_SIZE }
-    }
-
-    pub(crate) fn search(&self) -> Search {
-        Search { search: self.word("q").into() }
-    }
-
-    /// Whether the name has what was typed in the search box, in any case.
-    pub(crate) fn finds(&self, name: &str) -> bool {
-        self.word("q").is_empty() || name.to_lowercase().contains(&self.word("q").to_lowercase())
     }
 
     /// The way from this page up to the console's root. Every link starts there, so the server need not know under

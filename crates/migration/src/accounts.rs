@@ -1,34 +1,32 @@
-use rollcall_access::{Accounts, PortableUser};
+use rollcall_access::PortableUser;
 use rollcall_operations::Failure;
 
 use crate::item::{Item, Permission, User};
 use crate::{Destination, Done, Durable};
 
-impl Destination<'_> {
-    fn accounts(&self) -> &Accounts {
-        self.operations.gate().accounts()
-    }
-}
-
 pub(crate) fn lacks_password(item: &Item, here: &Destination<'_>) -> Result<bool, Failure> {
     let Item::User(user) = item else { return Ok(false) };
-    Ok(here.accounts().portable_user(here.caller, &user.name)?.is_some_and(|user| user.password_hash.is_none()))
+    Ok(here
+        .operations
+        .accounts()
+        .portable_user(here.caller, &user.name)?
+        .is_some_and(|user| user.password_hash.is_none()))
 }
 
 impl Durable for User {
     fn is_at(&self, here: &Destination<'_>) -> Result<Option<bool>, Failure> {
-        Ok(here.accounts().portable_user(here.caller, &self.name)?.map(|user| {
+        Ok(here.operations.accounts().portable_user(here.caller, &self.name)?.map(|user| {
             user.roles == self.roles && (self.password_hash.is_none() || self.password_hash == user.password_hash)
         }))
     }
 
     fn write<'a>(&'a self, here: &'a Destination<'_>) -> Done<'a> {
         let user = PortableUser { password_hash: self.password_hash.clone(), roles: self.roles.clone() };
-        Box::pin(async move { Ok(here.accounts().import_user(here.caller, &self.name, user).await?) })
+        Box::pin(async move { Ok(here.operations.accounts().import_user(here.caller, &self.name, user).await?) })
     }
 
     fn remove<'a>(&'a self, here: &'a Destination<'_>) -> Option<Done<'a>> {
-        Some(Box::pin(async move { Ok(here.accounts().delete_user(here.caller, &self.name).await?) }))
+        Some(Box::pin(async move { Ok(here.operations.accounts().delete_user(here.caller, &self.name).await?) }))
     }
 }
 
@@ -42,14 +40,18 @@ impl Durable for Permission {
     fn is_at(&self, here: &Destination<'_>) -> Result<Option<bool>, Failure> {
         let permission = self.parsed()?;
         permission.check()?;
-        Ok(here.accounts().is_granted(here.caller, &self.role, &permission)?.then_some(true))
+        Ok(here.operations.accounts().is_granted(here.caller, &self.role, &permission)?.then_some(true))
     }
 
     fn write<'a>(&'a self, here: &'a Destination<'_>) -> Done<'a> {
-        Box::pin(async move { Ok(here.accounts().import_grant(here.caller, &self.role, self.parsed()?).await?) })
+        Box::pin(
+            async move { Ok(here.operations.accounts().import_grant(here.caller, &self.role, self.parsed()?).await?) },
+        )
     }
 
     fn remove<'a>(&'a self, here: &'a Destination<'_>) -> Option<Done<'a>> {
-        Some(Box::pin(async move { Ok(here.accounts().withdraw(here.caller, &self.role, &self.parsed()?).await?) }))
+        Some(Box::pin(async move {
+            Ok(here.operations.accounts().withdraw(here.caller, &self.role, &self.parsed()?).await?)
+        }))
     }
 }

@@ -1,24 +1,9 @@
-use std::sync::Arc;
-
 use rollcall_config::{Audience, ConfigKey, Details, Format, Publication};
-use rollcall_node::namespaces::{self, NamespaceError, Namespaces};
-use rollcall_operations::{Code, Failure};
+use rollcall_node::namespaces::{self, NamespaceError};
+use rollcall_operations::Failure;
 
 use crate::item::{Config, DETAILS, Namespace};
 use crate::{Destination, Done, Durable};
-
-impl Destination<'_> {
-    fn namespaces(&self) -> Namespaces {
-        Namespaces::new(Arc::clone(self.operations.node()))
-    }
-}
-
-fn failure(error: NamespaceError) -> Failure {
-    match error {
-        NamespaceError::Store(error) => error.into(),
-        other => Code::Invalid.because(other),
-    }
-}
 
 impl Namespace {
     fn stored(&self) -> namespaces::Namespace {
@@ -28,22 +13,24 @@ impl Namespace {
 
 impl Durable for Namespace {
     fn is_at(&self, here: &Destination<'_>) -> Result<Option<bool>, Failure> {
-        self.stored().check().map_err(failure)?;
-        Ok(here.namespaces().get(here.caller, &self.id).map_err(failure)?.map(|found| found == self.stored()))
+        self.stored().check()?;
+        Ok(here.operations.namespaces().get(here.caller, &self.id)?.map(|found| found == self.stored()))
     }
 
     fn write<'a>(&'a self, here: &'a Destination<'_>) -> Done<'a> {
         Box::pin(async move {
-            match here.namespaces().create(here.caller, self.stored()).await {
-                Err(NamespaceError::Exists(_)) => here.namespaces().update(here.caller, self.stored()).await,
+            match here.operations.namespaces().create(here.caller, self.stored()).await {
+                Err(NamespaceError::Exists(_)) => here.operations.namespaces().update(here.caller, self.stored()).await,
                 created => created,
             }
-            .map_err(failure)
+            .map_err(Failure::from)
         })
     }
 
     fn remove<'a>(&'a self, here: &'a Destination<'_>) -> Option<Done<'a>> {
-        Some(Box::pin(async move { here.namespaces().delete(here.caller, &self.id).await.map_err(failure) }))
+        Some(Box::pin(async move {
+            here.operations.namespaces().delete(here.caller, &self.id).await.map_err(Failure::from)
+        }))
     }
 }
 

@@ -62,16 +62,16 @@ impl Grant {
 
 impl Operations {
     pub fn users(&self, caller: &Caller, paging: Paging) -> Result<Page<User>, Failure> {
-        Ok(paging.of(self.gate.accounts().users(caller)?).map(|user| User { name: user.name, roles: user.roles }))
+        Ok(paging.of(self.accounts().users(caller)?).map(|user| User { name: user.name, roles: user.roles }))
     }
 
     pub fn grants(&self, caller: &Caller, paging: Paging) -> Result<Page<Grant>, Failure> {
-        let page = paging.of(self.gate.accounts().permissions(caller)?);
+        let page = paging.of(self.accounts().permissions(caller)?);
         Ok(page.map(|(role, it)| Grant { role, resource: it.resource, action: it.privilege.to_string() }))
     }
 
     pub fn tokens(&self, caller: &Caller, paging: Paging) -> Result<Page<ApiToken>, Failure> {
-        Ok(paging.of(self.gate.accounts().api_tokens(caller)?).map(|token| ApiToken {
+        Ok(paging.of(self.accounts().api_tokens(caller)?).map(|token| ApiToken {
             name: token.name,
             roles: token.roles,
             created_epoch_ms: token.created_epoch_ms,
@@ -82,6 +82,6 @@ impl Operations {
     pub async fn issue_token(&self, caller: &Caller, new: NewToken) -> Result<IssuedToken, Failure> {
         let lifetime = new.lifetime_seconds.map(Duration::from_secs);
         let new = NewApiToken { name: new.name, roles: new.roles, lifetime, secret: None };
-        Ok(IssuedToken { token: self.gate.accounts().create_api_token(caller, new).await?.expose().into() })
+        Ok(IssuedToken { token: self.accounts().create_api_token(caller, new).await?.expose().into() })
     }
 }

@@ -14,7 +14,7 @@ use rollcall_registry::{Client, Name};
 use serde::{Deserialize, Serialize};
 
 use crate::paging::addresses;
-use crate::{Failure, Operations, ServiceName};
+use crate::{Failure, Operations, ServiceName, named_app};
 
 #[derive(Clone, Debug)]
 pub enum Party {
@@ -67,8 +67,7 @@ fn links_here(naming: &Naming, service: &Name) -> BTreeMap<Link, usize> {
     for subscriber in subscribers {
         let provided = others(&subscriber.id, Client::published);
         if provided.is_empty() {
-            let is_named = !matches!(&*subscriber.app, "" | "unknown" | "-");
-            count(Link::FromConsumer(if is_named { &subscriber.app } else { &subscriber.address.host }.to_string()));
+            count(Link::FromConsumer(named_app(&subscriber.app).unwrap_or(&subscriber.address.host).into()));
         }
         provided.into_iter().filter(|name| name != service).map(Link::FromService).for_each(&mut count);
     }

@@ -3,6 +3,7 @@ use std::fmt::Display;
 use rollcall_access::{AccountError, Denied, PermissionError};
 use rollcall_config::{ConfigError, Invalid};
 use rollcall_node::cluster::ClusterError;
+use rollcall_node::namespaces::NamespaceError;
 use rollcall_node::naming::NamingError;
 use rollcall_registry::ClientError;
 use rollcall_registry::services::{MetadataTooLarge, NameError};
@@ -69,6 +70,11 @@ failure_from! {
         NamingError::BadProbe(_) => Code::Invalid,
         NamingError::StillInDoubt(_) => Code::Unavailable,
         _ => Code::Conflict,
+    };
+    NamespaceError: error => match error {
+        NamespaceError::Denied(denied) => code_of_denial(denied),
+        NamespaceError::Store(error) => code_of_store_error(error),
+        _ => Code::Invalid,
     };
     ConfigError: error => match error {
         ConfigError::Denied(denied) => code_of_denial(denied),

@@ -100,7 +100,7 @@ impl Operations {
         };
         // Only the copying is done under the service's lock.
         let page = self.naming.inspect(caller, service, |subject| {
-            paging.of(subject.records().iter().filter(is_wanted)).map(|record| {
+            paging.of(subject.records_in_force().filter(is_wanted)).map(|record| {
                 let laid_over = subject.state.override_of(&record.item).cloned();
                 (record.clone(), subject.state.shown(&record.item).into_owned(), laid_over)
             })

@@ -16,6 +16,7 @@ mod names;
 mod paging;
 mod registration;
 mod services;
+mod time;
 mod topics;
 mod watch;
 
@@ -23,7 +24,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use accounts::{ApiToken, Grant, IssuedToken, NewToken, NewUser, User};
-pub use clients::{ClientDetail, ClientInfo, ClientSummary, Evicted, Lifeline, Subscriber};
+pub use clients::{ClientDetail, ClientInfo, ClientSummary, Evicted, Lifeline, Subscriber, named_app};
 pub use configs::{ConfigContent, ConfigDraft, ConfigQuery, ConfigSummary};
 pub use dependencies::{Dependencies, Neighbour, Party};
 pub use drain::{DrainProgress, Holdout, Obstacle, Patience};
@@ -34,14 +35,16 @@ pub use journal::{Happening, Noted, Subject};
 pub use names::{ConfigName, ServiceName};
 pub use paging::{Page, Paging, Search};
 pub use registration::{NewInstance, Renewal};
-use rollcall_access::Gate;
+use rollcall_access::{Accounts, Gate};
 use rollcall_config::ConfigCentre;
 use rollcall_node::Node;
 use rollcall_node::cluster::Question;
+use rollcall_node::namespaces::Namespaces;
 use rollcall_node::naming::Naming;
 use rollcall_node::topics::TopicDirectory;
 pub use rollcall_registry::services::{DEFAULT_GROUP, DEFAULT_NAMESPACE};
 pub use services::{NamespaceInfo, ServiceQuery, ServiceSettings, ServiceSummary, Tally, Totals};
+pub use time::time_of;
 pub use topics::{TopicInfo, TopicProducer};
 pub use watch::{Endpoint, Update, Watch, Watched};
 
@@ -92,6 +95,14 @@ impl Operations {
 
     pub fn gate(&self) -> &Arc<Gate> {
         &self.gate
+    }
+
+    pub fn accounts(&self) -> &Accounts {
+        self.gate.accounts()
+    }
+
+    pub fn namespaces(&self) -> Namespaces {
+        Namespaces::new(Arc::clone(self.node()))
     }
 
     fn answer<Q: Question>(self: &Arc<Self>, answer: fn(&Self, Q) -> Q::Answer)

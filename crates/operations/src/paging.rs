@@ -35,7 +35,7 @@ pub struct Page<T> {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Search {
-    /// Keeps the items that contain this text, in any ASCII letter case.
+    /// Keeps the items that contain this text, in any letter case.
     pub search: String,
 }
 
@@ -102,13 +102,10 @@ impl Search {
         self.search.is_empty()
     }
 
-    pub(crate) fn finds(&self, text: &str) -> bool {
-        self.is_empty() || text.len() >= self.search.len() && lower(text).contains(&lower(&self.search))
+    pub fn finds(&self, text: &str) -> bool {
+        // The lengths come first, so that a long search costs no more than the text does.
+        self.is_empty() || text.len() >= self.search.len() && text.to_lowercase().contains(&self.search.to_lowercase())
     }
-}
-
-fn lower(text: &str) -> String {
-    text.to_ascii_lowercase()
 }
 
 #[cfg(test)]

@@ -3,7 +3,6 @@ use std::sync::Arc;
 
 use rollcall_access::{Action, Caller};
 use rollcall_node::cluster::{PATIENCE, Question};
-use rollcall_node::namespaces::Namespaces;
 use rollcall_node::naming::resource;
 use rollcall_registry::services::{DEFAULT_GROUP, Kind, ServiceKey, Services, Settings};
 use rollcall_registry::{Name, Subject};
@@ -94,7 +93,7 @@ impl Tally {
                 InstanceState::Drained => &mut self.drained,
             } += 1;
         }
-        self.provisional += subject.records().iter().filter(|record| record.is_provisional()).count();
+        self.provisional += subject.records_in_force().filter(|record| record.is_provisional()).count();
     }
 
     pub fn is_troubled(&self) -> bool {
@@ -183,8 +182,8 @@ impl Operations {
     }
 
     /// Those that an operator has named. Services and configs can live in others too.
-    pub fn namespaces(&self, caller: &Caller, paging: Paging) -> Result<Page<NamespaceInfo>, Failure> {
-        let all = Namespaces::new(Arc::clone(self.node())).list(caller)?;
+    pub fn namespace_list(&self, caller: &Caller, paging: Paging) -> Result<Page<NamespaceInfo>, Failure> {
+        let all = self.namespaces().list(caller)?;
         Ok(paging.of(all).map(|it| NamespaceInfo { id: it.id, name: it.name, description: it.description }))
     }
 }

@@ -16,7 +16,7 @@ pub(super) fn routes() -> Vec<Route> {
             Ok(Json(call.operations.totals(&call.caller)))
         }),
         Route::get("/namespaces", "List the named namespaces", async |call: Call, Query(paging): Query<Paging>| {
-            call.operations.namespaces(&call.caller, paging).map(Json)
+            call.operations.namespace_list(&call.caller, paging).map(Json)
         }),
         Route::get("/services", "List services", async |call: Call, input: (Query<ServiceQuery>, Listing)| {
             let (Query(query), (Query(search), Query(paging))) = input;

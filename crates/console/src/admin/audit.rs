@@ -7,7 +7,7 @@ use crate::ui::{self, Page};
 use crate::visit::Visit;
 
 pub(super) async fn page(visit: &Visit) -> Outcome {
-    let found = visit.operations().audit(&visit.caller, &visit.search(), visit.paging()).await?;
+    let found = visit.operations().audit(&visit.caller, &visit.search, visit.paging()).await?;
     let rows = html! {
         @for Noted { node, entry } in &found.items {
             @let (subject, words) = (Subject::of(entry.kind, &entry.subject), timeline::words(&entry.event));

@@ -15,9 +15,9 @@ fn named(privilege: Privilege) -> String {
 }
 
 pub(super) async fn page(visit: &Visit) -> Outcome {
-    let (accounts, caller) = (visit.gate().accounts(), &visit.caller);
+    let (accounts, caller) = (visit.operations().accounts(), &visit.caller);
     let (roles, permissions, users) = (accounts.roles(caller)?, accounts.permissions(caller)?, accounts.users(caller)?);
-    let (shown, total) = visit.page().of(roles.iter().filter(|role| visit.finds(role)));
+    let (shown, total) = visit.page().of(roles.iter().filter(|role| visit.search.finds(role)));
     let rows = html! {
         @for role in shown {
             tr id=(ui::row_id(role)) {
@@ -72,28 +72,28 @@ fn permission(visit: &Visit, resource: &str) -> Result<Permission, Problem> {
 }
 
 pub(super) async fn give(visit: &Visit) -> Outcome {
-    visit.gate().accounts().bind_role(&visit.caller, visit.word("role"), visit.get("user")).await?;
+    visit.operations().accounts().bind_role(&visit.caller, visit.word("role"), visit.get("user")).await?;
     Done::saved().reply()
 }
 
 pub(super) async fn take(visit: &Visit) -> Outcome {
-    visit.gate().accounts().unbind_role(&visit.caller, visit.get("role"), visit.get("user")).await?;
+    visit.operations().accounts().unbind_role(&visit.caller, visit.get("role"), visit.get("user")).await?;
     Done::saved().reply()
 }
 
 pub(super) async fn grant(visit: &Visit) -> Outcome {
     let permission = permission(visit, visit.word("resource"))?;
-    visit.gate().accounts().grant(&visit.caller, visit.get("role"), permission).await?;
+    visit.operations().accounts().grant(&visit.caller, visit.get("role"), permission).await?;
     Done::saved().reply()
 }
 
 pub(super) async fn withdraw(visit: &Visit) -> Outcome {
     let permission = permission(visit, visit.get("resource"))?;
-    visit.gate().accounts().withdraw(&visit.caller, visit.get("role"), &permission).await?;
+    visit.operations().accounts().withdraw(&visit.caller, visit.get("role"), &permission).await?;
     Done::saved().reply()
 }
 
 pub(super) async fn delete(visit: &Visit) -> Outcome {
-    visit.gate().accounts().delete_role(&visit.caller, visit.get("role")).await?;
+    visit.operations().accounts().delete_role(&visit.caller, visit.get("role")).await?;
     Done::deleted(visit.get("role")).reply()
 }

@@ -33,8 +33,8 @@ fn row(visit: &Visit, token: &ApiTokenInfo) -> Markup {
 }
 
 pub(super) async fn page(visit: &Visit) -> Outcome {
-    let tokens = visit.gate().accounts().api_tokens(&visit.caller)?;
-    let (shown, total) = visit.page().of(tokens.iter().filter(|token| visit.finds(&token.name)));
+    let tokens = visit.operations().accounts().api_tokens(&visit.caller)?;
+    let (shown, total) = visit.page().of(tokens.iter().filter(|token| visit.search.finds(&token.name)));
     let rows = html! { @for token in shown { (row(visit, token)) } };
     let lifetimes = [30, 90, 365].map(|days| (days.to_string(), t!("After {days} days", "{days} 天后")));
     let lifetimes = lifetimes.into_iter().chain([(String::new(), t!("Never", "永不过期"))]);
@@ -57,7 +57,7 @@ pub(super) async fn create(visit: &Visit) -> Outcome {
         lifetime: days.map(|days| Duration::from_secs(86_400) * days),
         secret: None,
     };
-    let secret = visit.gate().accounts().create_api_token(&visit.caller, new).await?;
+    let secret = visit.operations().accounts().create_api_token(&visit.caller, new).await?;
     let body = html! {
         (ui::callout(Tone::Warn, t!("Copy it now. It cannot be shown again.", "请立即复制，之后将无法再次查看。")))
         pre.snippet { (secret.expose()) }
@@ -66,6 +66,6 @@ pub(super) async fn create(visit: &Visit) -> Outcome {
 }
 
 pub(super) async fn revoke(visit: &Visit) -> Outcome {
-    visit.gate().accounts().revoke_api_token(&visit.caller, visit.get("name")).await?;
+    visit.operations().accounts().revoke_api_token(&visit.caller, visit.get("name")).await?;
     Done::saying(t!("Revoked {}.", "已吊销 {}。", visit.get("name"))).reply()
 }

@@ -7,8 +7,8 @@ use crate::ui::{self, Dialog, Field};
 use crate::visit::Visit;
 
 pub(super) async fn page(visit: &Visit) -> Outcome {
-    let users = visit.gate().accounts().users(&visit.caller)?;
-    let (shown, total) = visit.page().of(users.iter().filter(|user| visit.finds(&user.name)));
+    let users = visit.operations().accounts().users(&visit.caller)?;
+    let (shown, total) = visit.page().of(users.iter().filter(|user| visit.search.finds(&user.name)));
     let rows = html! { @for user in shown { (row(user)) } };
     let fields = html! {
         (Field::new("user", t!("User name", "用户名")).required())
@@ -58,16 +58,16 @@ fn row(UserInfo { name, roles }: &UserInfo) -> Markup {
 }
 
 pub(super) async fn create(visit: &Visit) -> Outcome {
-    visit.gate().accounts().create_user(&visit.caller, visit.word("user"), visit.get("password")).await?;
+    visit.operations().accounts().create_user(&visit.caller, visit.word("user"), visit.get("password")).await?;
     Done::created(visit.word("user")).reply()
 }
 
 pub(super) async fn set_password(visit: &Visit) -> Outcome {
-    visit.gate().accounts().set_password(&visit.caller, visit.get("user"), visit.get("password")).await?;
+    visit.operations().accounts().set_password(&visit.caller, visit.get("user"), visit.get("password")).await?;
     Done::saved().reply()
 }
 
 pub(super) async fn delete(visit: &Visit) -> Outcome {
-    visit.gate().accounts().delete_user(&visit.caller, visit.get("user")).await?;
+    visit.operations().accounts().delete_user(&visit.caller, visit.get("user")).await?;
     Done::deleted(visit.get("user")).reply()
 }

@@ -65,12 +65,19 @@ pub(super) fn all(visit: &Visit, topic: &str, channel: Option<&str>, is_paused: 
     let words =
         t!("Its queued messages are discarded on every node, for good.", "所有节点上积压的消息都将被永久丢弃。");
     let empty = ask(t!("Empty", "清空"), t!("Empty {name}?", "清空 {name}？"), "empty", words).dangerous();
-    html! { @if may_act(visit, topic) { (pause) (empty) (delete(visit, topic, channel, true)) } }
+    html! { @if may_act(visit, topic) { (pause) (empty) (delete(visit, topic, channel, Then::Leave)) } }
 }
 
-pub(super) fn delete(visit: &Visit, topic: &str, channel: Option<&str>, leaves_the_page: bool) -> Markup {
+/// What becomes of the page once the delete is done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Then {
+    Stay,
+    Leave,
+}
+
+pub(super) fn delete(visit: &Visit, topic: &str, channel: Option<&str>, then: Then) -> Markup {
     let name = full_name(topic, channel);
-    let action = ui::url(&target("delete", topic, channel), &[("leave", if leaves_the_page { "1" } else { "" })]);
+    let action = ui::url(&target("delete", topic, channel), &[("leave", if then == Then::Leave { "1" } else { "" })]);
     let consequence = match channel {
         Some(_) => {
             t!("The channel and its messages are deleted on every node.", "所有节点上的该通道及其消息都将被删除。")

@@ -43,7 +43,7 @@ pub(super) async fn directory(visit: &Visit) -> Outcome {
             tr id=(ui::row_id((topic, channel))) {
                 td { a href=(url(topic, None)) { (topic) } }
                 td { (channel.unwrap_or("–")) }
-                td { div.row { (actions::delete(visit, topic, channel, false)) } }
+                td { div.row { (actions::delete(visit, topic, channel, actions::Then::Stay)) } }
             }
         }
     };

@@ -11,7 +11,7 @@ const TOPICS_IN_A_ROW: usize = 12;
 
 pub(super) async fn list(visit: &Visit) -> Outcome {
     let Partial { value: nodes, failures } = visit.nsq().nodes(&visit.caller).await?;
-    let wanted = |node: &&Node| visit.finds(&node.identity.hostname) || visit.finds(node.name().as_str());
+    let wanted = |node: &&Node| visit.search.finds(&node.identity.hostname) || visit.search.finds(node.name().as_str());
     let (shown, total) = visit.page().of(nodes.iter().filter(wanted));
     let servers = visit.nsq().lookup_servers().len();
     let rows = html! {
@@ -66,7 +66,7 @@ fn channel_link(ChannelStats { topic_name, channel_name, .. }: &ChannelStats) ->
 pub(super) async fn one(visit: &Visit) -> Outcome {
     let name = visit.get("node");
     let Partial { value: node, failures } = visit.nsq().node(&visit.caller, name).await?;
-    let found = || node.topics.iter().filter(|topic| visit.finds(&topic.topic_name));
+    let found = || node.topics.iter().filter(|topic| visit.search.finds(&topic.topic_name));
     let (shown, total) = visit.page().of(found());
     let topics = html! {
         @for topic in &shown {

@@ -14,7 +14,7 @@ pub(super) async fn list(visit: &Visit) -> Outcome {
     }
     let (topics, nodes) = tokio::join!(visit.nsq().topics(&visit.caller), visit.nsq().nodes(&visit.caller));
     let (Partial { value: topics, failures }, nodes) = (topics?, nodes?.value);
-    let (shown, total) = visit.page().of(topics.iter().filter(|topic| visit.finds(topic)));
+    let (shown, total) = visit.page().of(topics.iter().filter(|topic| visit.search.finds(topic)));
     let has = |node: &Node, topic: &str| node.topics.binary_search_by(|entry| entry.topic.as_str().cmp(topic)).is_ok();
     let rows = html! {
         @for topic in shown {

@@ -15,7 +15,7 @@ const HOLDOUTS_SHOWN: usize = 5;
 
 pub(super) async fn page(visit: &Visit) -> Outcome {
     let (key, operations, caller) = (key_of(visit)?, visit.operations(), &visit.caller);
-    let found = operations.instances(caller, &key, &visit.search(), visit.paging())?;
+    let found = operations.instances(caller, &key, &visit.search, visit.paging())?;
     let drains = found.items.iter().map(|instance| drain_of(visit, &key, instance));
     let drains = futures_util::future::join_all(Vec::from_iter(drains)).await;
     let rows = html! {

@@ -32,7 +32,7 @@ pub(super) async fn page(visit: &Visit) -> Outcome {
     let given = |name| Some(visit.word(name).to_owned()).filter(|text| !text.is_empty());
     let query =
         ServiceQuery { namespace: given("namespace"), group: given("group"), troubled: given("troubled").is_some() };
-    let found = visit.operations().services(&visit.caller, &query, &visit.search(), visit.paging()).await;
+    let found = visit.operations().services(&visit.caller, &query, &visit.search, visit.paging()).await;
     let rows = html! {
         @for service in &found.items {
             @let name = &service.name;

@@ -5,13 +5,13 @@ use rollcall_operations::Subject;
 
 use super::{framed, key_of, url};
 use crate::reply::Outcome;
-use crate::timeline::timeline;
+use crate::timeline::{About, timeline};
 use crate::visit::Visit;
 use crate::{clients, ui};
 
 pub(super) async fn subscribers(visit: &Visit) -> Outcome {
     let key = key_of(visit)?;
-    let found = visit.operations().subscribers(&visit.caller, &key, &visit.search(), visit.paging()).await?;
+    let found = visit.operations().subscribers(&visit.caller, &key, &visit.search, visit.paging()).await?;
     let rows = html! {
         @for subscriber in &found.items {
             @let client = &subscriber.client;
@@ -49,7 +49,7 @@ pub(super) async fn why(visit: &Visit) -> Outcome {
     };
     let body = html! {
         (ui::left_out(&found.unreachable))
-        (ui::card(&title, widen, html! { (timeline(visit, &found.items, false)) (ui::pager(visit, found.total)) }))
+        (ui::card(&title, widen, html! { (timeline(visit, &found.items, About::OneSubject)) (ui::pager(visit, found.total)) }))
     };
     framed(&key, "timeline", body).reply()
 }

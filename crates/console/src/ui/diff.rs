@@ -51,3 +51,17 @@ pub(crate) fn diff(before: &str, after: &str) -> Markup {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diff_is_cut_off_past_its_limit_and_says_so() {
+        let shown = |lines| {
+            let markup = diff("", &"line\n".repeat(lines)).0;
+            (markup.matches("<tr").count(), markup.contains("Only the first 2,000 lines"))
+        };
+        assert_eq!([MAX_LINES, MAX_LINES + 1].map(shown), [(MAX_LINES, false), (MAX_LINES, true)]);
+    }
+}

@@ -1,10 +1,10 @@
 //! Numbers, times and URLs as pages write them.
 
 use std::fmt::Display;
-use std::time::{Duration, UNIX_EPOCH};
 
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rollcall_operations::time_of;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
 
@@ -52,8 +52,7 @@ pub(crate) fn age(seconds: u64) -> String {
 }
 
 pub(super) fn utc(epoch_ms: u64) -> String {
-    const END_OF_9999: u64 = 253_402_300_799_000;
-    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(epoch_ms.min(END_OF_9999))).to_string()
+    humantime::format_rfc3339_seconds(time_of(epoch_ms)).to_string()
 }
 
 /// The script puts it into the reader's zone.

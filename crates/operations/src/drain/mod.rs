@@ -90,28 +90,31 @@ impl Operations {
         patience: Patience,
     ) -> Result<DrainProgress, Failure> {
         patience.check()?;
-        let address = self.mark(caller, service, address, true).await?;
+        let address = self.audit_at(caller, service, address, "drained").await?;
+        // A node that does not answer is named among the holdouts.
+        self.naming.set_drained(service, &address, true).await;
         Ok(self.await_drain(service, [address.clone(), address], patience).await)
     }
 
     pub async fn undrain(&self, caller: &Caller, service: &ServiceKey, address: &str) -> Result<(), Failure> {
-        self.mark(caller, service, address, false).await.map(drop)
+        let address = self.audit_at(caller, service, address, "undrained").await?;
+        if self.naming.set_drained(service, &address, false).await {
+            return Ok(());
+        }
+        Err(Code::Unavailable.because(format_args!("the node that holds {address} did not answer; try again")))
     }
 
-    async fn mark(
+    /// Journals what is about to be done to an address, and returns that as it is registered.
+    async fn audit_at(
         &self,
         caller: &Caller,
         service: &ServiceKey,
         address: &str,
-        drained: bool,
+        verb: &str,
     ) -> Result<Address, Failure> {
         let (address, _) = self.registered_at(caller, service, address).await?;
-        let verb = if drained { "drained" } else { "undrained" };
         self.node().audit(caller, SubjectKind::Service, service.full(), format!("{verb} {address}"));
-        if self.naming.set_drained(service, &address, drained).await || drained {
-            return Ok(address);
-        }
-        Err(Code::Unavailable.because(format_args!("the node that holds {address} did not answer; try again")))
+        Ok(address)
     }
 
     /// Who may still send calls to the address, on any node.

@@ -182,25 +182,34 @@ impl Subject<Services> {
         self.state.hosts(self.records(), |_| true)
     }
 
+    /// The records that views are made of, without those that another at the same address stands for.
+    pub fn records_in_force(&self) -> impl Iterator<Item = &Record<Instance>> {
+        in_force(self.records())
+    }
+
     pub fn host(&self, key: &InstanceKey) -> Option<Host<'_>> {
         self.state.hosts(self.records_at(&key.address), |instance| instance.cluster == key.cluster).into_iter().next()
     }
 }
 
+fn in_force(records: &[Record<Instance>]) -> impl Iterator<Item = &Record<Instance>> {
+    // Nodes that were out of contact may each have a claim for one lease, until its next heartbeat.
+    records.chunk_by(|a, b| a.item.address == b.item.address).flat_map(|run| {
+        let is_lease = |record: &&Record<Instance>| run.len() > 1 && record.owner.kind == ClientKind::Lease;
+        let best = run.iter().filter(is_lease).min_by_key(|record| !record.item.healthy).map(|record| record.dot);
+        // A client that has changed node before the old one was missed has a record from each.
+        let any_live = run.iter().any(|record| !record.is_provisional());
+        run.iter().filter(move |record| match is_lease(record) {
+            true => Some(record.dot) == best,
+            false => !(any_live && record.is_provisional()),
+        })
+    })
+}
+
 impl Service {
     fn hosts<'a>(&self, records: &'a [Record<Instance>], wanted: impl Fn(&Instance) -> bool) -> Vec<Host<'a>> {
-        // Nodes that were out of contact may each have a claim for one lease, until its next heartbeat.
-        let once = records.chunk_by(|a, b| a.item.address == b.item.address).flat_map(|run| {
-            let is_lease = |record: &&Record<Instance>| run.len() > 1 && record.owner.kind == ClientKind::Lease;
-            let best = run.iter().filter(is_lease).min_by_key(|record| !record.item.healthy).map(|record| record.dot);
-            // A client that has changed node before the old one was missed has a record from each.
-            let any_live = run.iter().any(|record| !record.is_provisional());
-            run.iter().filter(move |record| match is_lease(record) {
-                true => Some(record.dot) == best,
-                false => !(any_live && record.is_provisional()),
-            })
-        });
-        let shown = once.map(|record| Host { instance: self.shown(&record.item), kind: record.owner.kind.into() });
+        let shown =
+            in_force(records).map(|record| Host { instance: self.shown(&record.item), kind: record.owner.kind.into() });
         let mut hosts: Vec<_> = shown.filter(|host| wanted(&host.instance)).collect();
         hosts.dedup();
         hosts

@@ -33,7 +33,7 @@ impl Vitals {
                 _ => &mut vitals.healthy,
             } += 1;
         }
-        vitals.provisional = subject.records().iter().filter(|record| record.is_provisional()).count();
+        vitals.provisional = subject.records_in_force().filter(|record| record.is_provisional()).count();
         for subscription in subject.subscriptions() {
             vitals.subscriptions += 1;
             if let Some(since) = subscription.behind_since(subject.version(), subject.state.changed_at) {

@@ -1,17 +1,19 @@
 //! The clients of every node: who they are, what they hold, and ending one.
 
+mod held;
+
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_node::cluster::{HangUp, Member, PATIENCE, Question};
 use rollcall_registry::journal::SubjectKind;
 use rollcall_registry::services::ServiceKey;
-use rollcall_registry::{Client, ClientKind, Family, Name, Profile, Registry};
+use rollcall_registry::{ClientKind, Name, Profile};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::paging::{Share, addresses};
+use self::held::{Clients, Held, Selection};
+use crate::paging::addresses;
 use crate::{Code, Failure, Operations, Page, Paging, Search, Subject};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -73,46 +75,17 @@ pub struct Evicted {
     pub unreachable: Vec<String>,
 }
 
-/// A client as one node knows it.
-#[derive(Serialize, Deserialize)]
-struct Held {
-    profile: Arc<Profile>,
-    kind: SubjectKind,
-    provisional: bool,
-    publishes: Vec<Name>,
-    subscribes: Vec<Name>,
-}
-
-enum Found {
-    Live(Arc<Client>),
-    Provisional(Arc<Profile>, Vec<Name>),
-}
-
-#[derive(Serialize, Deserialize)]
-enum Selection {
-    Id(String),
-    Like(Search),
-}
-
-#[derive(Serialize, Deserialize)]
-struct Clients {
-    selection: Selection,
-    first: usize,
-    /// Provisional and durable clients are known to every node, and only the one that asks tells of them.
-    asker: u64,
-}
-
-impl Question for Clients {
-    const NAME: &'static str = "clients";
-    type Answer = Share<Held>;
-}
-
 #[derive(Serialize, Deserialize)]
 struct Evict(String);
 
 impl Question for Evict {
     const NAME: &'static str = "evict";
     type Answer = ();
+}
+
+/// `None` for what SDKs send when the application has no name.
+pub fn named_app(app: &str) -> Option<&str> {
+    Some(app).filter(|app| !matches!(*app, "" | "unknown" | "-"))
 }
 
 impl ClientInfo {
@@ -137,71 +110,9 @@ impl ClientInfo {
     }
 }
 
-impl Selection {
-    fn admits(&self, profile: &Profile) -> bool {
-        match self {
-            Self::Id(id) => **id == *profile.id,
-            Self::Like(search) => [&*profile.id, &profile.agent, &profile.app].iter().any(|text| search.finds(text)),
-        }
-    }
-}
-
-impl Found {
-    fn profile(&self) -> &Arc<Profile> {
-        match self {
-            Self::Live(client) => client.profile(),
-            Self::Provisional(profile, _) => profile,
-        }
-    }
-
-    fn all_in<F: Family>(registry: &Registry<F>, wanted: &Selection, shared_too: bool) -> Vec<(SubjectKind, Self)> {
-        let live = match wanted {
-            Selection::Id(id) => registry.client(id).into_iter().collect(),
-            Selection::Like(_) => registry.clients(),
-        };
-        let live = live.into_iter().filter(|client| shared_too || client.profile().kind != ClientKind::Durable);
-        let mut cut_off = HashMap::<_, (_, Vec<_>)>::default();
-        if shared_too {
-            registry.for_each(|subject| {
-                for record in subject.records().iter().filter(|record| record.is_provisional()) {
-                    let blank = || (Arc::clone(&record.owner), Vec::new());
-                    cut_off.entry(Arc::clone(&record.owner.id)).or_insert_with(blank).1.push(subject.name().clone());
-                }
-            });
-        }
-        let all =
-            live.map(Self::Live).chain(cut_off.into_values().map(|(owner, names)| Self::Provisional(owner, names)));
-        all.filter(|found| wanted.admits(found.profile())).map(|found| (F::KIND, found)).collect()
-    }
-
-    fn held(self, kind: SubjectKind) -> Held {
-        let profile = Arc::clone(self.profile());
-        let (provisional, mut publishes, subscribes) = match self {
-            Self::Live(client) => (false, client.published(), client.subscribed()),
-            Self::Provisional(_, names) => (true, names, Vec::new()),
-        };
-        // An nsqd's presence is a record under this name.
-        publishes.retain(|name| &**name != "*");
-        publishes.sort_unstable();
-        publishes.dedup();
-        Held { profile, kind, provisional, publishes, subscribes }
-    }
-}
-
 impl Operations {
     pub(crate) fn answer_about_clients(self: &Arc<Self>) {
-        self.answer(|this, Clients { selection, first, asker }| {
-            let shared_too = asker == this.node().store().node_id();
-            let mut all = Found::all_in(this.naming.registry(), &selection, shared_too);
-            all.extend(Found::all_in(this.topics.registry(), &selection, shared_too));
-            let total = all.len();
-            let by_id = |(_, a): &(_, Found), (_, b): &(_, Found)| a.profile().id.cmp(&b.profile().id);
-            if first < total {
-                all.select_nth_unstable_by(first, by_id);
-                all.truncate(first);
-            }
-            (all.into_iter().map(|(kind, found)| found.held(kind)).collect(), total)
-        });
+        self.answer(held::answer);
         self.answer(|this, Evict(id)| {
             this.naming.registry().evict(&id, this.node().now());
             this.topics.registry().evict(&id, this.node().now());
