@@ -13,6 +13,7 @@ use http::header::AUTHORIZATION;
 use http::{HeaderValue, Method, StatusCode};
 use rollcall_access::{Action, Caller, Credentials, Denied, Entry, Gate, Resource};
 use rollcall_net::{Handler, Params, ParamsError, Request, Response, json, respond, text};
+use rollcall_node::cluster::NotReady;
 use rollcall_node::naming::Naming;
 use rollcall_node::topics::TopicDirectory;
 use rollcall_nsq::admin::Admin;
@@ -51,8 +52,8 @@ enum Refusal {
     Params(#[from] ParamsError),
     #[error("the parameters are namespace, group and service, not {0:.64}")]
     UnknownParam(String),
-    #[error("the server is stopping")]
-    Stopping,
+    #[error(transparent)]
+    NotReady(#[from] NotReady),
     #[error("cannot make the reply: {0}")]
     Internal(String),
 }
@@ -82,9 +83,10 @@ impl<H: Handler> Monitoring<H> {
     async fn answer(&self, request: &Request, entry: Entry, route: Route) -> Result<Response, Refusal> {
         let offered = || Credentials::from_authorization(request.header(AUTHORIZATION));
         let caller = self.gate.admit(entry, request.peer, offered).await?;
+        let well = || text(StatusCode::OK, "ok\n");
         match route {
-            Route::Readiness if self.naming.node().is_stopping() => Err(Refusal::Stopping),
-            Route::Liveness | Route::Readiness => Ok(text(StatusCode::OK, "ok\n")),
+            Route::Liveness => Ok(well()),
+            Route::Readiness => Ok(self.naming.node().readiness().map(|()| well())?),
             Route::Metrics => self.metrics(caller).await,
             Route::Services => {
                 discovery::services(&self.naming, caller, &Params::parse(request.query().as_bytes())?).await
@@ -123,7 +125,7 @@ impl<H: Handler> Handler for Monitoring<H> {
                 Refusal::Denied(Denied::Throttled) => StatusCode::TOO_MANY_REQUESTS,
                 Refusal::Denied(_) => StatusCode::FORBIDDEN,
                 Refusal::Params(_) | Refusal::UnknownParam(_) => StatusCode::BAD_REQUEST,
-                Refusal::Stopping => StatusCode::SERVICE_UNAVAILABLE,
+                Refusal::NotReady(_) => StatusCode::SERVICE_UNAVAILABLE,
                 Refusal::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
             };
             text(status, format!("{refusal}\n"))

@@ -5,7 +5,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -88,8 +87,7 @@ impl Queues {
         if let Some((_, reading)) = ledger.last.as_ref().filter(|(finished, _)| *finished > asked) {
             return Arc::clone(reading);
         }
-        let server = Caller::local(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)));
-        let (topics, unreachable) = match self.nsq.statistics(&server).await {
+        let (topics, unreachable) = match self.nsq.statistics(&Caller::server()).await {
             Ok(Partial { value, failures }) => (value, failures.0.len()),
             Err(AdminError::NoAnswer(_, failures)) => (Vec::new(), failures.0.len()),
             Err(_) => (Vec::new(), 1),

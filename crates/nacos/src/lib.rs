@@ -8,6 +8,7 @@ pub mod fuzzing;
 mod grpc;
 mod http;
 mod json;
+mod machine;
 mod moving;
 mod naming;
 mod refusal;
@@ -24,7 +25,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use rollcall_access::Gate;
 use rollcall_config::ConfigCentre;
-use rollcall_net::{Listener, Tasks, serve_http};
+use rollcall_net::{Authority, Listener, Tasks, serve_http};
 use rollcall_node::namespaces::Namespaces;
 use rollcall_node::naming::Naming;
 use rollcall_node::{Node, RequestCounter};
@@ -32,6 +33,7 @@ pub use settings::NacosSettings;
 
 use crate::grpc::session::Session;
 use crate::http::HttpFront;
+use crate::machine::Machine;
 use crate::naming::udp::UdpPush;
 
 /// What clients say about themselves is kept up to this many characters.
@@ -46,19 +48,9 @@ pub struct Location {
     pub port: u16,
 }
 
-/// A host and a port, with brackets around an IPv6 address.
-struct Address<'a>(&'a str, u16);
-
-impl fmt::Display for Address<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(host, port) = self;
-        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
-    }
-}
-
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Address(&self.host, self.port).fmt(f)
+        Authority(&self.host, self.port).fmt(f)
     }
 }
 
@@ -71,6 +63,7 @@ pub struct Nacos {
     configs: Arc<ConfigCentre>,
     namespaces: Namespaces,
     udp: UdpPush,
+    machine: Machine,
     /// The open gRPC connections. Locked when one opens or closes, and for listings.
     sessions: Mutex<HashMap<Arc<str>, Arc<Session>>>,
     /// The bytes of unfinished gRPC messages from callers who are not known yet.
@@ -102,6 +95,7 @@ impl Nacos {
             configs,
             namespaces,
             udp,
+            machine: Machine::default(),
             sessions: Mutex::default(),
             backlog_of_strangers: AtomicUsize::new(0),
             grpc_requests,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use http::StatusCode;
 use rollcall_access::{Action, Resource};
+use rollcall_net::Authority;
 use rollcall_node::cluster::{Load, LoadQuestion, PATIENCE};
 use rollcall_registry::journal::SubjectKind;
 use serde_json::{Value, json};
 
-use crate::Address;
 use crate::grpc::session::Session;
 use crate::http::{Api, Call, Outcome, plain, result};
 use crate::refusal::{Code, Refusal};
@@ -48,7 +48,7 @@ pub(super) async fn load(call: &Call<'_>) -> Outcome {
     call.caller.require(Action::Read, Resource::Server)?;
     let loads = call.nacos.node().cluster().ask(&LoadQuestion, PATIENCE).await;
     let describe = |(_, Load { host, port, connections, .. }): &(_, Load)| {
-        let (address, count) = (Address(host, *port).to_string(), connections.to_string());
+        let (address, count) = (Authority(host, *port).to_string(), connections.to_string());
         match call.api {
             Api::V3 => json!({"address": address, "sdkConCount": connections, "conCount": connections}),
             _ => json!({"address": address, "metric": {"sdkConCount": count, "conCount": count}}),
@@ -70,8 +70,17 @@ pub(super) async fn load(call: &Call<'_>) -> Outcome {
 }
 
 pub(super) async fn rebalance(call: &Call<'_>) -> Outcome {
+    refuse_a_web_page(call)?;
     call.nacos.node().rebalance(&call.caller).await?;
-    result("success")
+    if call.api == Api::V3 { result("success") } else { plain("Ok") }
+}
+
+/// v2 moves connections at a GET.
+fn refuse_a_web_page(call: &Call<'_>) -> Result<(), Refusal> {
+    if call.request.may_be_forged() {
+        return Err(Code::ACCESS_DENIED.because("any web page can make a browser ask for this; use another client"));
+    }
+    Ok(())
 }
 
 /// Asks all but `count` connections to move.
@@ -86,9 +95,7 @@ pub(super) async fn move_one(call: &Call<'_>) -> Outcome {
 }
 
 fn ask_to_move<'a>(call: &Call<'_>, sessions: impl Iterator<Item = &'a Arc<Session>>) -> Outcome {
-    if call.request.may_be_forged() {
-        return Err(Code::ACCESS_DENIED.because("any web page can make a browser ask for this; use another client"));
-    }
+    refuse_a_web_page(call)?;
     let target = call.get("redirectAddress").map(|address| {
         let parts = address.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
         parts.ok_or_else(|| Code::PARAMETER_INVALID.because("Param 'redirectAddress' must be host:port."))

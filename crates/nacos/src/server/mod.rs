@@ -36,6 +36,8 @@ pub(crate) const ROUTES: &[Route] = &[
     Route::new(Route::DELETE, NAMESPACES, handler!(namespaces::delete)),
     Route::new(Route::GET, LIVENESS, handler!(state::liveness)).public(),
     Route::new(Route::GET, READINESS, handler!(state::readiness)).public(),
+    Route::new(Route::GET, &["/actuator/health"], handler!(state::actuator_health)).public(),
+    Route::new(Route::GET, &["/v1/cs/health"], handler!(state::config_health)).public(),
     Route::new(Route::GET, &["/v1/console/server/state", "/v3/admin/core/state"], handler!(state::summary)).public(),
     Route::new(
         Route::GET,
@@ -59,5 +61,6 @@ pub(crate) const ROUTES: &[Route] = &[
     Route::new(Route::POST, &["/v3/admin/core/loader/reloadCurrent"], handler!(connections::shed)),
     Route::new(Route::GET, &["/v2/core/loader/reloadClient"], handler!(connections::move_one)),
     Route::new(Route::POST, &["/v3/admin/core/loader/reloadClient"], handler!(connections::move_one)),
+    Route::new(Route::GET, &["/v2/core/loader/smartReloadCluster"], handler!(connections::rebalance)),
     Route::new(Route::POST, &["/v3/admin/core/loader/smartReloadCluster"], handler!(connections::rebalance)),
 ];

@@ -2,11 +2,11 @@
 
 use http::StatusCode;
 use rollcall_access::{Action, Resource};
+use rollcall_net::Authority;
 use rollcall_node::cluster::{LoadQuestion, PATIENCE};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::Address;
 use crate::http::{Api, Call, Outcome, plain, rest_result, result};
 use crate::refusal::{Code, Refusal};
 
@@ -19,17 +19,23 @@ pub(super) async fn liveness(call: &Call<'_>) -> Outcome {
     if call.api == Api::V1 { plain("OK") } else { call.ok() }
 }
 
-/// The ports answer only once the state is loaded, so a server that answers is ready until it begins to stop.
 pub(super) async fn readiness(call: &Call<'_>) -> Outcome {
-    if call.nacos.node().is_stopping() {
-        return Err(Code::OTHER.with_status(StatusCode::INTERNAL_SERVER_ERROR).because("the server is stopping"));
-    }
-    if let Some(fault) = call.nacos.node().store().member().and_then(|member| member.fault()) {
-        // What it holds would fall further and further behind the other nodes.
-        tracing::debug!(%fault, "not ready");
-        return Err(Code::OTHER.with_status(StatusCode::INTERNAL_SERVER_ERROR).because("the server's disk has failed"));
-    }
+    call.nacos
+        .node()
+        .readiness()
+        .map_err(|why| Code::OTHER.with_status(StatusCode::INTERNAL_SERVER_ERROR).because(why))?;
     liveness(call).await
+}
+
+/// Readiness as Spring Boot's actuator gives it.
+pub(super) async fn actuator_health(call: &Call<'_>) -> Outcome {
+    let (code, status) =
+        call.nacos.node().readiness().map_or((StatusCode::SERVICE_UNAVAILABLE, "DOWN"), |()| (StatusCode::OK, "UP"));
+    Ok(rollcall_net::json(code, &json!({"status": status})))
+}
+
+pub(super) async fn config_health(call: &Call<'_>) -> Outcome {
+    plain(if call.nacos.node().readiness().is_ok() { "UP" } else { "DOWN" })
 }
 
 pub(super) async fn summary(call: &Call<'_>) -> Outcome {
@@ -51,7 +57,7 @@ pub(super) async fn summary(call: &Call<'_>) -> Outcome {
 }
 
 fn member(call: &Call<'_>, host: &str, port: u16, state: &str) -> Value {
-    let (address, extend_info) = (Address(host, port).to_string(), json!({"version": nacos_version(call.api)}));
+    let (address, extend_info) = (Authority(host, port).to_string(), json!({"version": nacos_version(call.api)}));
     json!({"ip": host, "port": port, "address": address, "state": state, "extendInfo": extend_info})
 }
 

@@ -3,6 +3,7 @@
 mod address;
 mod balance;
 mod questions;
+mod readiness;
 mod status;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub use balance::{HangUp, Load, LoadQuestion, Rebalanced, Shed};
 use futures_util::future::join_all;
 use parking_lot::{Mutex, RwLock};
 pub use questions::{Answers, Question};
+pub use readiness::NotReady;
 use rollcall_peer::{PULSE, Peers, Request, Rounds, View};
 use rollcall_store::{Dismissal, Store};
 use serde::{Deserialize, Serialize};

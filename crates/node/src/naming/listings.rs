@@ -7,7 +7,7 @@ use rollcall_registry::delivery::Subscription;
 use rollcall_registry::services::{ServiceKey, Services};
 use rollcall_registry::{Client, Name, Standing, Subject};
 
-use super::{ClientCounts, Naming, NamingError, resource};
+use super::{Naming, NamingError, resource};
 
 /// Which part of a list is wanted. Pages count from 1, and page 0 is page 1.
 #[derive(Clone, Copy, Debug)]
@@ -38,9 +38,6 @@ pub struct Census {
     pub services: usize,
     pub instances: usize,
     pub subscriptions: usize,
-    pub connections: usize,
-    pub leases: usize,
-    pub durable_clients: usize,
 }
 
 impl Naming {
@@ -146,11 +143,10 @@ impl Naming {
 
     pub fn census(&self, caller: &Caller) -> Result<Census, NamingError> {
         caller.require(Action::Read, Resource::Server)?;
-        let ClientCounts { connections, leases, durable } = self.client_counts();
-        let mut census = Census { connections, leases, durable_clients: durable, ..Census::default() };
+        let mut census = Census::default();
         self.registry.for_each(|subject| {
             census.services += usize::from(subject.state.kind().is_some());
-            census.instances += subject.records().len();
+            census.instances += subject.records_in_force().count();
             census.subscriptions += subject.subscriptions().count();
         });
         Ok(census)

@@ -3,11 +3,13 @@
 use std::ops::RangeInclusive;
 
 use rollcall_access::{Action, Entry, Resource};
+use rollcall_node::naming::ClientCounts;
 use rollcall_registry::journal::SubjectKind;
 use rollcall_registry::services::LeaseTimings;
 use serde_json::json;
 
 use crate::http::{Call, Outcome};
+use crate::machine::Usage;
 use crate::refusal::{Code, Refusal};
 
 /// SDKs call this to see whether the server is up, so the status alone needs no credentials.
@@ -17,7 +19,8 @@ pub(super) async fn metrics(call: &Call<'_>) -> Outcome {
     }
     let caller = call.nacos.admit(Entry::Guarded, call.request, &call.params).await?;
     let census = call.nacos.naming.census(&caller)?;
-    let clients = census.connections + census.leases + census.durable_clients;
+    let ClientCounts { connections, leases, durable } = call.nacos.naming.client_counts();
+    let (clients, Usage { cpu, load, memory }) = (connections + leases + durable, call.nacos.machine.usage());
     call.data(&json!({
         "status": "UP",
         "serviceCount": census.services,
@@ -26,9 +29,12 @@ pub(super) async fn metrics(call: &Call<'_>) -> Outcome {
         "subscribeCount": census.subscriptions,
         "clientCount": clients,
         "responsibleClientCount": clients,
-        "connectionBasedClientCount": census.connections,
-        "ephemeralIpPortClientCount": census.leases,
-        "persistentIpPortClientCount": census.durable_clients,
+        "connectionBasedClientCount": connections,
+        "ephemeralIpPortClientCount": leases,
+        "persistentIpPortClientCount": durable,
+        "cpu": cpu,
+        "load": load,
+        "mem": memory,
     }))
 }
 
