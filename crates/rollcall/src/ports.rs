@@ -54,7 +54,7 @@ pub(crate) struct PortSettings {
     #[arg(long, default_value = "4161", value_name = "PORT")]
     pub(crate) lookup_http_port: Port,
 
-    /// nsqadmin's API
+    /// The console, the API, metrics and nsqadmin's API
     #[arg(long, default_value = "4171", value_name = "PORT")]
     pub(crate) admin_port: Port,
 

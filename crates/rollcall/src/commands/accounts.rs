@@ -178,7 +178,7 @@ impl TokenCommand {
             TokenVerb::Create { name, role, lifetime } => {
                 let new = NewToken { name, roles: role, lifetime_seconds: lifetime.map(|span| span.as_secs()) };
                 let issued: IssuedToken = client.send(Method::POST, "/tokens", &[], &new).await?;
-                client.report(&issued, || issued.token.clone(), true)
+                client.report(&issued, || issued.token.clone())
             }
             TokenVerb::Revoke { name } => {
                 client.call::<()>(Method::DELETE, "/token", &[("name", &name)]).await?;

@@ -50,7 +50,7 @@ impl ClusterCommand {
                 let outcome: Rebalanced = client.call(Method::POST, "/cluster/rebalance", &[]).await?;
                 let missed = outcome.unreachable.iter().map(|address| format!("\n{address} could not be reached."));
                 let words = format!("Moved {} connections.{}", outcome.moved, missed.collect::<String>());
-                return Ok(client.report(&outcome, || words, outcome.unreachable.is_empty()));
+                return Ok(client.report(&outcome, || words).amiss_unless(outcome.unreachable.is_empty()));
             }
         };
         let is_well = status.writable && status.members.iter().all(|member| member.reachable && member.fault.is_none());
@@ -61,7 +61,9 @@ impl ClusterCommand {
         } else {
             "\n\nThis node reaches no leader with a majority, so durable writes fail."
         };
-        Ok(client.report(&status, || table(&rows) + verdict, is_well || !matches!(self.verb, Verb::Status)))
+        Ok(client
+            .report(&status, || table(&rows) + verdict)
+            .amiss_unless(is_well || !matches!(self.verb, Verb::Status)))
     }
 }
 

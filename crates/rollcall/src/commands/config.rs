@@ -68,7 +68,7 @@ impl ConfigCommand {
                 let config: ConfigContent =
                     client.call(Method::GET, "/config", &place.params(("data_id", &data_id))).await?;
                 if client.json {
-                    return Ok(client.report(&config, String::new, true));
+                    return Ok(client.report(&config, String::new));
                 }
                 print(&config.content).map(|_| Report::NOTHING)
             }

@@ -96,7 +96,10 @@ pub(super) fn verdict(address: &str, progress: &DrainProgress) -> Vec<String> {
 impl Drain {
     pub(super) async fn run(self) -> Outcome {
         let progress = self.waiting.drain(&self.client, &self.instance).await?;
-        Ok(self.client.report(&progress, || verdict(&self.instance.address, &progress).join("\n"), progress.done))
+        Ok(self
+            .client
+            .report(&progress, || verdict(&self.instance.address, &progress).join("\n"))
+            .amiss_unless(progress.done))
     }
 }
 
@@ -115,6 +118,6 @@ impl Evict {
             .iter()
             .for_each(|node| notice(format_args!("{node} did not answer, and may still list it.")));
         let words = || format!("Evicted {}. If its program is still running, it will come back.", harmless(&self.id));
-        Ok(self.client.report(&evicted, words, evicted.unreachable.is_empty()))
+        Ok(self.client.report(&evicted, words).amiss_unless(evicted.unreachable.is_empty()))
     }
 }

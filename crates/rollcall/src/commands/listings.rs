@@ -40,8 +40,9 @@ pub(crate) struct Services {
     client: Client,
 }
 
+/// A list of what one service has.
 #[derive(Debug, clap::Args)]
-pub(crate) struct Instances {
+pub(crate) struct OfService {
     #[command(flatten)]
     of: Service,
 
@@ -52,29 +53,9 @@ pub(crate) struct Instances {
     client: Client,
 }
 
+/// A list of what the whole server has.
 #[derive(Debug, clap::Args)]
-pub(crate) struct Subscribers {
-    #[command(flatten)]
-    of: Service,
-
-    #[command(flatten)]
-    listing: Listing,
-
-    #[command(flatten)]
-    client: Client,
-}
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct Topics {
-    #[command(flatten)]
-    listing: Listing,
-
-    #[command(flatten)]
-    client: Client,
-}
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct Clients {
+pub(crate) struct OfServer {
     #[command(flatten)]
     listing: Listing,
 
@@ -126,8 +107,8 @@ impl Services {
     }
 }
 
-impl Instances {
-    pub(super) async fn run(self) -> Outcome {
+impl OfService {
+    pub(super) async fn instances(self) -> Outcome {
         let heading = ["ADDRESS", "STATE", "WEIGHT", "CLUSTER", "CLIENT", "AGENT", "METADATA"];
         let row = |it: &InstanceInfo| {
             let (weight, registered) = (it.effective.weight, it.registered.weight);
@@ -143,10 +124,8 @@ impl Instances {
         };
         self.listing.show(&self.client, ("/instances", &self.of.params()), heading, row).await
     }
-}
 
-impl Subscribers {
-    pub(super) async fn run(self) -> Outcome {
+    pub(super) async fn subscribers(self) -> Outcome {
         let heading = ["CLIENT", "STATE", "AGENT", "APP", "NODE"];
         let row = |Subscriber { client, behind, .. }: &Subscriber| {
             [&*client.id, if *behind { "behind" } else { "current" }, &client.agent, &client.app, &client.node]
@@ -156,17 +135,15 @@ impl Subscribers {
     }
 }
 
-impl Topics {
-    pub(super) async fn run(self) -> Outcome {
+impl OfServer {
+    pub(super) async fn topics(self) -> Outcome {
         let row = |TopicInfo { topic, channels, producers }: &TopicInfo| {
             [topic.clone(), channels.join(","), Vec::from_iter(producers.iter().map(|it| &*it.address)).join(",")]
         };
         self.listing.show(&self.client, ("/topics", &[]), ["TOPIC", "CHANNELS", "NSQD"], row).await
     }
-}
 
-impl Clients {
-    pub(super) async fn run(self) -> Outcome {
+    pub(super) async fn clients(self) -> Outcome {
         let heading = ["CLIENT", "KIND", "AGENT", "APP", "PUBLISHES", "SUBSCRIBES", "SINCE", "NODE"];
         let row = |ClientSummary { client, provisional, publishes, subscribes }: &ClientSummary| {
             [

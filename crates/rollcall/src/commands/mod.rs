@@ -27,13 +27,13 @@ pub(crate) enum ClientCommand {
     /// List services
     Services(listings::Services),
     /// List a service's instances, with their state and their owners
-    Instances(listings::Instances),
+    Instances(listings::OfService),
     /// List a service's subscribers, and who is behind
-    Subscribers(listings::Subscribers),
+    Subscribers(listings::OfService),
     /// List NSQ topics
-    Topics(listings::Topics),
+    Topics(listings::OfServer),
     /// List the clients of every node
-    Clients(listings::Clients),
+    Clients(listings::OfServer),
     /// Tell what happened to a service, an instance or a topic, and why
     Why(history::Why),
     /// List what operators did
@@ -90,10 +90,10 @@ impl ClientCommand {
     async fn perform(self) -> Outcome {
         match self {
             Self::Services(command) => command.run().await,
-            Self::Instances(command) => command.run().await,
-            Self::Subscribers(command) => command.run().await,
-            Self::Topics(command) => command.run().await,
-            Self::Clients(command) => command.run().await,
+            Self::Instances(command) => command.instances().await,
+            Self::Subscribers(command) => command.subscribers().await,
+            Self::Topics(command) => command.topics().await,
+            Self::Clients(command) => command.clients().await,
             Self::Why(command) => command.run().await,
             Self::Audit(command) => command.run().await,
             Self::Watch(command) => command.run().await,

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
-use std::time::{Duration, SystemTime};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rollcall_operations::Page;
+use rollcall_operations::{Page, time_of};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -20,17 +19,25 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) const NOTHING: Self = Self { text: String::new(), is_good: true };
+
+    /// Makes the command exit with 3, after printing this, unless all is well.
+    pub(crate) fn amiss_unless(self, is_good: bool) -> Self {
+        Self { is_good, ..self }
+    }
 }
 
 impl Client {
     /// `answer` with `--json`, and otherwise `words`.
-    pub(crate) fn report(&self, answer: &impl Serialize, words: impl FnOnce() -> String, is_good: bool) -> Report {
-        Report { text: if self.json { serde_json::to_string(answer).unwrap_or_default() } else { words() }, is_good }
+    pub(crate) fn report(&self, answer: &impl Serialize, words: impl FnOnce() -> String) -> Report {
+        Report {
+            text: if self.json { serde_json::to_string(answer).unwrap_or_default() } else { words() },
+            is_good: true,
+        }
     }
 
     /// For a change that has no answer.
     pub(crate) fn confirm(&self, words: impl Display) -> Report {
-        self.report(&serde_json::json!({"done": true}), || harmless(&words.to_string()).into(), true)
+        self.report(&serde_json::json!({"done": true}), || harmless(&words.to_string()).into())
     }
 
     /// A list that lacks a node's part is printed, and counts as amiss.
@@ -46,7 +53,7 @@ impl Client {
         }
         let words =
             || table(&Vec::from_iter([heading.map(String::from)].into_iter().chain(page.items.iter().map(row))));
-        self.report(page, words, page.unreachable.is_empty())
+        self.report(page, words).amiss_unless(page.unreachable.is_empty())
     }
 }
 
@@ -98,10 +105,7 @@ pub(crate) fn progress_bar(template: &str, length: u64) -> ProgressBar {
 
 /// In UTC, as the server's log has it.
 pub(crate) fn time(epoch_ms: u64) -> String {
-    /// The end of the year 9999, past which there is no such form.
-    const LATEST_MS: u64 = 253_402_300_799_999;
-    humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + Duration::from_millis(epoch_ms.min(LATEST_MS)))
-        .to_string()
+    humantime::format_rfc3339_millis(time_of(epoch_ms)).to_string()
 }
 
 pub(crate) fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {

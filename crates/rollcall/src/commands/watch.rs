@@ -73,7 +73,7 @@ impl Watch {
                         return Err(decode::<Failure>(StatusCode::OK, json)?.into());
                     }
                     let update = decode(StatusCode::OK, json)?;
-                    if !print(&(self.client.report(&update, || describe(&update, last.as_ref()), true).text + "\n"))? {
+                    if !print(&(self.client.report(&update, || describe(&update, last.as_ref())).text + "\n"))? {
                         return Ok(());
                     }
                     *last = Some(update);

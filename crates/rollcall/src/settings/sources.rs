@@ -87,7 +87,8 @@ pub(crate) fn check(arg: &Arg, text: &str) -> Result<(), String> {
     let alone = Arg::new("value")
         .long("value")
         .value_parser(arg.get_value_parser().clone())
-        .value_delimiter(arg.get_value_delimiter());
+        .value_delimiter(arg.get_value_delimiter())
+        .ignore_case(arg.is_ignore_case_set());
     let checked = Command::new("").arg(alone).try_get_matches_from(["", &format!("--value={text}")]);
     checked.map(drop).map_err(|error| {
         let cause = std::error::Error::source(&error).map(ToString::to_string);

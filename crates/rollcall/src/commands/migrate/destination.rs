@@ -16,6 +16,12 @@ pub(super) struct Destination<'a> {
     pub(super) overwrite: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Write,
+    Compare,
+}
+
 pub(super) fn addition(item: Item) -> Change {
     Change { item, before: None, gone: false }
 }
@@ -25,7 +31,7 @@ impl Destination<'_> {
     pub(super) async fn send(
         &self,
         changes: &[Change],
-        compare_only: bool,
+        mode: Mode,
         progress: &dyn Fn(usize, usize),
     ) -> Result<Vec<Verdict>, ClientError> {
         let mut verdicts = Vec::with_capacity(changes.len());
@@ -36,7 +42,11 @@ impl Destination<'_> {
                 bytes += serde_json::to_vec(change).map_or(0, |json| json.len());
                 has_room
             });
-            let batch = Batch { compare_only, overwrite: self.overwrite, changes: fitting.cloned().collect() };
+            let batch = Batch {
+                compare_only: mode == Mode::Compare,
+                overwrite: self.overwrite,
+                changes: fitting.cloned().collect(),
+            };
             let given: Vec<Verdict> = self.client.send(Method::POST, "/migration", &[], &batch).await?;
             if given.len() != batch.changes.len() {
                 return Err(Code::Unavailable.because("the server did not give a verdict for each item").into());

@@ -8,6 +8,7 @@ use rollcall_migration::{Change, Verdict};
 use rollcall_operations::Code;
 use tokio::time::sleep;
 
+use super::destination::Mode;
 use super::source::{Items, Reading};
 use super::tally::problem;
 use super::{Migration, Part};
@@ -58,7 +59,7 @@ impl Follower {
         // Asked after the reading, in case the address was moved during it.
         migration.refuse_a_circle().await?;
         let changes = self.changes(&items);
-        let verdicts = migration.destination.send(&changes, false, &|_, _| {}).await?;
+        let verdicts = migration.destination.send(&changes, Mode::Write, &|_, _| {}).await?;
         let (mut done, mut troubles) = (Vec::new(), BTreeSet::from_iter(left_out));
         for (Change { item, gone, .. }, verdict) in changes.into_iter().zip(verdicts) {
             let (kind, name) = item.identity();

@@ -16,7 +16,7 @@ use rollcall_node::parse_period;
 use rollcall_operations::Code;
 use serde_json::Value;
 
-use self::destination::{Destination, addition};
+use self::destination::{Destination, Mode, addition};
 use self::follow::Follower;
 use self::source::{Api, Items, Reading, Source};
 use self::tally::Tally;
@@ -127,7 +127,8 @@ impl Migrate {
             for (part, copied) in parts.into_iter().zip(&mut copied) {
                 let changes = migration.survey(part, &mut Tally::default()).await?;
                 let verdicts =
-                    with_bar("copying", async |bar| migration.destination.send(&changes, false, bar).await).await?;
+                    with_bar("copying", async |bar| migration.destination.send(&changes, Mode::Write, bar).await)
+                        .await?;
                 tally.count_copies(&changes, &verdicts);
                 *copied = Follower::dealt_with(changes, &verdicts);
             }
@@ -136,11 +137,12 @@ impl Migrate {
             for part in parts {
                 let changes = migration.survey(part, &mut tally).await?;
                 let verdicts =
-                    with_bar("comparing", async |bar| migration.destination.send(&changes, true, bar).await).await?;
+                    with_bar("comparing", async |bar| migration.destination.send(&changes, Mode::Compare, bar).await)
+                        .await?;
                 tally.count_comparison(&changes, &verdicts);
             }
             let is_good = tally.problems.is_empty() && (self.dry_run || tally.to_copy() == 0);
-            Ok(self.client.report(&tally, || tally.in_words(self.dry_run), is_good))
+            Ok(self.client.report(&tally, || tally.in_words(self.dry_run)).amiss_unless(is_good))
         };
         if !self.follow {
             return compare.await;
