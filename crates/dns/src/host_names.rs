@@ -16,20 +16,28 @@ const KEPT_FOR: Duration = Duration::from_secs(10);
 /// Stub resolvers ask again after a second or two.
 const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_KEPT: usize = 10_000;
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
 /// Each takes a thread, for as long as the resolver likes.
 const MAX_AT_ONCE: usize = 16;
 
 /// `None` until the resolver has answered.
 type Lookup = watch::Receiver<Option<Vec<IpAddr>>>;
 
+#[derive(Default)]
+struct Kept {
+    lookups: HashMap<String, (Instant, Lookup)>,
+    /// While the table stays full, it is searched for lapsed names this seldom, and not for every question.
+    next_sweep: Option<Instant>,
+}
+
 pub(crate) struct HostNames {
-    lookups: Mutex<HashMap<String, (Instant, Lookup)>>,
+    kept: Mutex<Kept>,
     turns: Arc<Semaphore>,
 }
 
 impl Default for HostNames {
     fn default() -> Self {
-        Self { lookups: Mutex::default(), turns: Arc::new(Semaphore::new(MAX_AT_ONCE)) }
+        Self { kept: Mutex::default(), turns: Arc::new(Semaphore::new(MAX_AT_ONCE)) }
     }
 }
 
@@ -44,12 +52,13 @@ impl HostNames {
     /// Shares a lookup that is recent or under way, or else starts a task that ends with the resolver's answer.
     fn lookup(&self, host: &str) -> Option<Lookup> {
         let is_good = |(started, lookup): &(Instant, Lookup)| started.elapsed() < KEPT_FOR || lookup.borrow().is_none();
-        let mut lookups = self.lookups.lock();
+        let Kept { lookups, next_sweep } = &mut *self.kept.lock();
         if let Some((_, lookup)) = lookups.get(host).filter(|kept| is_good(kept)) {
             return Some(lookup.clone());
         }
-        if lookups.len() >= MAX_KEPT {
+        if lookups.len() >= MAX_KEPT && next_sweep.is_none_or(|due| Instant::now() >= due) {
             lookups.retain(|_, kept| is_good(kept));
+            *next_sweep = Some(Instant::now() + SWEEP_EVERY);
         }
         if lookups.len() >= MAX_KEPT {
             return None;
@@ -62,5 +71,21 @@ impl HostNames {
         });
         lookups.insert(host.into(), (Instant::now(), lookup.clone()));
         Some(lookup)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The names are addresses, so no resolver is asked.
+    #[tokio::test(start_paused = true)]
+    async fn a_full_table_takes_no_name_until_others_have_lapsed() {
+        let (names, answered) = (HostNames::default(), (Instant::now(), watch::channel(Some(Vec::new())).1));
+        names.kept.lock().lookups.extend((1..MAX_KEPT).map(|number| (number.to_string(), answered.clone())));
+        assert_eq!(names.resolve("127.0.0.1").await, [IpAddr::from([127, 0, 0, 1])]);
+        assert!(names.resolve("127.0.0.2").await.is_empty());
+        tokio::time::advance(KEPT_FOR).await;
+        assert_eq!(names.resolve("127.0.0.2").await.len(), 1);
     }
 }
