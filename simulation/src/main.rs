@@ -4,7 +4,6 @@
 mod checks;
 mod consumers;
 mod counter;
-#[path = "../../crates/store/tests/store/simulated_disk.rs"]
 #[allow(dead_code, reason = "the store's tests use more of it")]
 mod disk;
 mod faults;

@@ -27,7 +27,7 @@ fn gzip(lines: &[String]) -> Vec<u8> {
 /// The path of a new backup.
 pub(crate) async fn back_up(server: &Server, name: &str) -> String {
     let file = server.launch.path(name).display().to_string();
-    server.run(&["backup", &file]).await.ok();
+    server.cli().call(&["backup", &file]).await.ok();
     file
 }
 
@@ -75,8 +75,8 @@ async fn a_backup_taken_under_writes_is_of_one_moment_and_restores_to_the_same_s
     assert_eq!(std::fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
 
     let (running, offline) = (Server::start(&[]).await, Launch::new(&[]));
-    running.run(&["restore", &file]).await.ok();
-    running.run(&["restore", &file, "--data-dir", offline.data_dir().to_str().unwrap()]).await.ok();
+    running.cli().call(&["restore", &file]).await.ok();
+    running.cli().call(&["restore", &file, "--data-dir", offline.data_dir().to_str().unwrap()]).await.ok();
     for restored in [running, offline.start().await] {
         assert_eq!(rows(&restored).await, lines(Path::new(&file))[1..]);
         let web = restored.nacos();
@@ -108,16 +108,16 @@ async fn nothing_is_overwritten_unasked() {
         (&["restore", &file], "2 in configs"),
         (&["restore", &file, "--data-dir", data_dir.to_str().unwrap()], "holds a server's data already"),
     ] {
-        server.run(args).await.failed_with(words);
+        server.cli().call(args).await.failed_with(words);
     }
     assert_eq!(content(&web, "app").await.unwrap(), "later");
 
-    server.run(&["restore", &file, "--replace"]).await.ok();
+    server.cli().call(&["restore", &file, "--replace"]).await.ok();
     subscriber.told("db", &[5432]).await;
     assert_eq!(content(&web, "later").await, None);
     server.restart(Signal::KILL).await;
     assert_eq!(rows(&server).await, taken);
-    server.run(&["backup", &file, "--overwrite"]).await.ok();
+    server.cli().call(&["backup", &file, "--overwrite"]).await.ok();
 }
 
 #[tokio::test]
@@ -142,7 +142,7 @@ async fn a_file_that_is_not_whole_changes_nothing() {
     ] {
         std::fs::write(&file, &bytes).unwrap();
         for how in [&[][..], &["--check"], &["--data-dir", directory.to_str().unwrap()]] {
-            target.run(&[&["restore", &file], how].concat()).await.failed_with(words);
+            target.cli().call(&[&["restore", &file], how].concat()).await.failed_with(words);
         }
         let reply = admin.send("POST", "/restore", bytes).await.unwrap();
         assert!(reply.status == 400 && reply.text().contains(words), "{reply:?}");
@@ -156,13 +156,17 @@ async fn accounts_come_from_the_backup_unless_it_has_no_administrator() {
     let (open, source) = (furnished().await, guarded(&[]).start().await);
     as_admin(&source).await.submit("POST", "/v1/auth/users", &[("username", "app"), ("password", "pw")]).await.ok();
     let file = source.launch.path("taken.gz").display().to_string();
-    source.run(&["backup", &file, "--user", "app", "--password", "pw"]).await.failed_with("ROLE_ADMIN");
-    source.run(&["backup", &file, "--password", PASSWORD]).await.ok();
-    source.run(&["restore", &file, "--replace", "--user", "app", "--password", "pw"]).await.failed_with("ROLE_ADMIN");
+    source.cli().call(&["backup", &file, "--user", "app", "--password", "pw"]).await.failed_with("ROLE_ADMIN");
+    source.cli().call(&["backup", &file, "--password", PASSWORD]).await.ok();
+    source
+        .cli()
+        .call(&["restore", &file, "--replace", "--user", "app", "--password", "pw"])
+        .await
+        .failed_with("ROLE_ADMIN");
 
     let target = guarded(&[]).variable("ROLLCALL_ADMIN_PASSWORD", "another").start().await;
-    target.run(&["restore", &back_up(&open, "open.gz").await, "--password", "another"]).await.ok();
-    target.run(&["restore", &file, "--replace", "--password", "another"]).await.ok();
+    target.cli().call(&["restore", &back_up(&open, "open.gz").await, "--password", "another"]).await.ok();
+    target.cli().call(&["restore", &file, "--replace", "--password", "another"]).await.ok();
     for (user, password, status) in [("admin", "another", 403), ("admin", PASSWORD, 200), ("app", "pw", 200)] {
         assert_eq!(try_login(&target.nacos(), user, password).await.status, status, "{user}");
     }
@@ -174,7 +178,15 @@ async fn format_1_restores() {
     let documented = include_str!("../../../../docs/backup.md").lines().filter(|line| line.starts_with('{'));
     let file = server.launch.path("documented.gz");
     std::fs::write(&file, gzip(&Vec::from_iter(documented.map(Into::into)))).unwrap();
-    let summary: Value = server.run(&["restore", file.to_str().unwrap(), "--json"]).await.ok().json();
+    let summary: Value = server.cli().call(&["restore", file.to_str().unwrap(), "--json"]).await.ok().json();
     assert_eq!(summary, json!({"taken_epoch_ms": 1_798_888_000_000_u64, "revision": 42, "rows": {"namespaces": 1}}));
     assert_eq!(server.nacos().ask("GET", "/v1/console/namespaces", &[]).await.json()["data"][1]["namespace"], "prod");
+}
+
+#[tokio::test]
+async fn a_backup_can_go_to_the_standard_output() {
+    let server = furnished().await;
+    let (cli, file) = (server.cli(), server.launch.path("piped.gz"));
+    std::fs::write(&file, cli.command(&["backup", "-"]).output().await.unwrap().stdout).unwrap();
+    assert_eq!(lines(&file)[1..], rows(&server).await);
 }

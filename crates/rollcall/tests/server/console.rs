@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use rollcall_console::Scope;
+use rustix::process::Signal;
 
 use crate::access::{ADMIN_HTTP, PASSWORD, api_token, as_admin, bearing, guarded, publish};
 use crate::support::{Reply, Server, Web};
@@ -11,16 +12,22 @@ use crate::support::{Reply, Server, Web};
 const PARAMS: &str = "name=hidden&group=g&id=hidden&number=1&address=127.0.0.1:7&host=127.0.0.1&port=7&weight=1\
     &threshold=0&user=admin&role=r&resource=*&privilege=rw&content=overwritten&topic=hidden&cluster=DEFAULT&password=p";
 
-fn console(server: &Server) -> Web {
+pub(crate) fn console(server: &Server) -> Web {
     Web::new(server.address(ADMIN_HTTP), "")
 }
 
-fn script(server: &Server) -> Web {
+pub(crate) fn script(server: &Server) -> Web {
     console(server).header("x-rollcall-console", "1")
 }
 
 fn header<'a>(reply: &'a Reply, name: &str) -> &'a str {
     reply.headers[name].to_str().unwrap()
+}
+
+/// The cookie of a new login as `admin`.
+pub(crate) async fn session(server: &Server) -> String {
+    let login = script(server).submit("POST", "/login", &[("user", "admin"), ("password", PASSWORD)]).await.ok();
+    header(&login, "set-cookie").split_once(';').unwrap().0.into()
 }
 
 async fn send(web: &Web, method: &str, path: &str) -> Reply {
@@ -100,4 +107,21 @@ async fn under_nsqadmin_only_nsq_is_shown_and_its_admin_users_count() {
     assert!(send(&console(&server), "GET", "/nodes/{node}").await.ok().text().contains("no registered nsqd"));
     let refusal = send(&script(&server), "POST", "/nsq/{verb}").await;
     assert!(refusal.status == 403 && refusal.text().contains("--admin-user"));
+}
+
+#[tokio::test]
+async fn a_logout_ends_its_token_through_a_restore_and_a_restart() {
+    let mut server = guarded(&[]).start().await;
+    let (ended, kept) = (session(&server).await, session(&server).await);
+    let (cli, file) = (server.cli().with("ROLLCALL_PASSWORD", PASSWORD), server.launch.path("before.gz"));
+    cli.call(&["backup", file.to_str().unwrap()]).await.ok();
+    script(&server).header("cookie", &ended).submit("POST", "/logout", &[]).await.ok();
+    cli.call(&["restore", file.to_str().unwrap()]).await.ok();
+    server.restart(Signal::KILL).await;
+
+    for (cookie, statuses) in [(ended, [303, 401]), (kept, [200, 200])] {
+        let page = console(&server).header("cookie", &cookie).ask("GET", "/users", &[]).await;
+        let api = bearing(console(&server), cookie.split_once('=').unwrap().1).ask("GET", "/api/v1/users", &[]).await;
+        assert_eq!([page.status, api.status], statuses);
+    }
 }

@@ -261,3 +261,15 @@ async fn a_server_that_lost_its_checkpoint_does_not_deny_a_name() {
     let _provider = server.provider("orders", json!({"ip": "127.0.0.2", "port": 1})).await;
     assert_eq!(server.resolve("orders.rollcall", A).await, ["127.0.0.2"]);
 }
+
+#[tokio::test]
+async fn a_query_is_limited() {
+    let server = Server::start(&[]).await;
+    for (length, is_answered) in [(4096_u16, true), (4097, false)] {
+        let mut query = question("orders.rollcall", A).to_vec().unwrap();
+        query.resize(length.into(), 0);
+        let mut stream = TcpStream::connect(server.address("DNS")).await.unwrap();
+        stream.write_all(&[&length.to_be_bytes(), &query[..]].concat()).await.unwrap();
+        assert_eq!(timeout(PATIENCE, stream.read_u16()).await.unwrap().is_ok(), is_answered);
+    }
+}

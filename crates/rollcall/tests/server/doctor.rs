@@ -11,12 +11,12 @@ use crate::support::{Relay, Server};
 
 /// The checks that failed, each with what was found and the advice.
 async fn faults(server: &Server, address: impl ToString, more: &[&str]) -> Vec<String> {
-    let ran = server.run(&[&["doctor", &address.to_string(), "--json"], more].concat()).await;
-    let checks = ran.json();
+    let said = server.cli().call(&[&["doctor", &address.to_string(), "--json"], more].concat()).await;
+    let checks = said.json();
     let failed = checks.as_array().unwrap().iter().filter(|check| check["passed"] == false);
     let text = |check: &Value| ["check", "found", "advice"].map(|member| check[member].as_str().unwrap()).join(": ");
     let faults: Vec<_> = failed.map(text).collect();
-    assert_eq!(ran.code == 0, faults.is_empty(), "{ran:?}");
+    assert_eq!(said.code == 0, faults.is_empty(), "{said:?}");
     faults
 }
 
@@ -32,8 +32,12 @@ fn grpc_port(address: SocketAddr) -> String {
 #[tokio::test]
 async fn a_sound_server_passes_every_check_and_is_left_as_it_was() {
     let server = Server::start(&[]).await;
-    let checks =
-        server.run(&["doctor", &server.address("Nacos HTTP").to_string(), "--json", "--timeout=60s"]).await.ok().json();
+    let checks = server
+        .cli()
+        .call(&["doctor", &server.address("Nacos HTTP").to_string(), "--json", "--timeout=60s"])
+        .await
+        .ok()
+        .json();
     let names = Vec::from_iter(checks.as_array().unwrap().iter().map(|check| check["check"].as_str().unwrap()));
     let expected = "HTTP port, HTTP API, clock, HTTP lookup, gRPC port, gRPC connection, gRPC subscription, gRPC push";
     assert_eq!(names.join(", "), expected);

@@ -20,8 +20,8 @@ pub(crate) fn from(source: &Server) -> String {
 
 /// Killed when it is dropped.
 pub(crate) fn follow(source: &Server, target: &Server) -> Child {
-    let mut command = target.invocation(&["migrate", &from(source), "--follow", "--interval=100ms"]);
-    command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    let mut command = target.cli().command(&["migrate", &from(source), "--follow", "--interval=100ms"]);
+    command.current_dir(target.launch.path("")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
 async fn furnish(web: &Web) {
@@ -83,9 +83,9 @@ async fn everything_is_copied_over_either_api_and_compares_equal() {
         let target = Server::start(&[]).await;
         let migrate = async |more: &[&str]| {
             let login = ["--from-user", "admin", "--from-password", PASSWORD];
-            target.run(&[&["migrate", &from, "--from-api", api, "--json"], &login[..], more].concat()).await
+            target.cli().call(&[&["migrate", &from, "--from-api", api, "--json"], &login[..], more].concat()).await
         };
-        target.run(&["migrate", &from]).await.failed_with("--from-user");
+        target.cli().call(&["migrate", &from]).await.failed_with("--from-user");
         assert_eq!(migrate(&["--dry-run"]).await.ok().json()["kinds"]["config"]["to_copy"], 62);
         assert_eq!(migrate(&["--compare"]).await.code, 3);
         assert_eq!(crate::backup::rows(&target).await.len(), 1, "nothing has been written");
@@ -110,16 +110,16 @@ async fn what_differs_here_is_left_unless_it_is_to_be_overwritten() {
     }
     source.nacos().register("db", 1, &[("ephemeral", "false")]).await;
     let provider = target.provider("db", instance(2)).await;
-    let said = target.run(&["migrate", &from(&source)]).await.failed_with("differ").stdout;
+    let said = target.cli().call(&["migrate", &from(&source)]).await.failed_with("differ").out;
     assert!(said.contains("public/g/a") && said.contains("the service is ephemeral here"), "{said}");
     assert_eq!(content(&target.nacos(), "a").await.unwrap(), "ours");
     assert_eq!(content(&target.nacos(), "b").await.unwrap(), "new");
 
     provider.deregister("db", instance(2)).await;
     target.nacos().ask("DELETE", "/v1/ns/service?serviceName=db", &[]).await.ok();
-    target.run(&["migrate", &from(&source), "--overwrite"]).await.ok();
+    target.cli().call(&["migrate", &from(&source), "--overwrite"]).await.ok();
     assert_eq!(content(&target.nacos(), "a").await.unwrap(), "theirs");
-    target.run(&["migrate", &from(&target)]).await.failed_with("itself");
+    target.cli().call(&["migrate", &from(&target)]).await.failed_with("itself");
 }
 
 #[tokio::test]

@@ -92,3 +92,11 @@ async fn requests_are_not_logged_and_open_connections_do_not_hold_up_a_stop() {
         "{lines:?}"
     );
 }
+
+#[tokio::test]
+async fn a_word_in_the_settings_file_is_read_in_any_case() {
+    let launch = Launch::new(&["--config", "settings.toml"]).variable("ROLLCALL_ADMIN_PASSWORD", "p");
+    fs::write(launch.path("settings.toml"), "auth = 'ALWAYS'\nlog_format = 'JSON'").unwrap();
+    let server = launch.start().await;
+    assert_eq!(server.nacos().ask("GET", "/v1/console/namespaces", &[]).await.status, 403);
+}

@@ -20,6 +20,8 @@ const PUBLIC: &[&str] = &[
     "/ns/operator/metrics",
     "/ns/ops/metrics",
     "/v1/ns/health/server",
+    "/v1/cs/health",
+    "/actuator/health",
     "/login",
     "/v1/auth/users/admin",
     "/v3/auth/user/admin",

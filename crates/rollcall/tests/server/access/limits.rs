@@ -201,3 +201,27 @@ async fn notifications_that_wait() {
     create("dropped").await;
     assert_eq!(server.logged("a notification was dropped").await["notice.topic"], "dropped");
 }
+
+/// The server asks for a body only if it means to read it, so none of these has to be sent.
+#[tokio::test]
+async fn the_largest_bodies() {
+    let server = Server::start(&[]).await;
+    for (port, target, limit) in [
+        ("Nacos HTTP", "/nacos/v1/cs/configs?import=true", 32 * MIB),
+        ("Nacos HTTP", "/nacos/v3/admin/cs/config/import", 32 * MIB),
+        (ADMIN_HTTP, "/api/v1/restore", 256 * MIB),
+        (ADMIN_HTTP, "/api/v1/migration", 96 * MIB),
+        (ADMIN_HTTP, "/configs/import", 32 * MIB),
+        (ADMIN_HTTP, "/namespaces/create", 256 * KIB),
+    ] {
+        assert_limit(target, limit, async |length| {
+            let headers = "Host: localhost\r\nX-Rollcall-Console: 1\r\nExpect: 100-continue";
+            let head = format!("POST {target} HTTP/1.1\r\n{headers}\r\nContent-Length: {length}\r\n\r\n");
+            let reply = exchange(&mut connect_from("127.0.0.1", server.address(port)).await, head).await;
+            let is_wanted = reply.starts_with("HTTP/1.1 100");
+            assert!(is_wanted || reply.contains(&format!("limit of {limit} bytes")), "{reply}");
+            is_wanted
+        })
+        .await;
+    }
+}

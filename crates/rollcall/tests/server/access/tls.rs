@@ -134,3 +134,20 @@ async fn unusable_files_stop_the_start_and_are_named() {
     fs::write(launch.path("cert.pem"), "").unwrap();
     assert!(launch.refusal().await.contains("cannot read cert.pem as a certificate"));
 }
+
+#[tokio::test]
+async fn the_commands_trust_a_self_signed_certificate_that_is_named_and_no_other() {
+    // As `openssl req -x509` makes it, marked as an authority.
+    let mut params = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let (key, launch) = (KeyPair::generate().unwrap(), Launch::new(&["--tls-cert=cert.pem", "--tls-key=key.pem"]));
+    fs::write(launch.path("cert.pem"), params.self_signed(&key).unwrap().pem()).unwrap();
+    fs::write(launch.path("key.pem"), key.serialize_pem()).unwrap();
+    fs::write(launch.path("other.pem"), Authority::new().0.pem()).unwrap();
+
+    let server = launch.start().await;
+    let cli = server.cli().with("ROLLCALL_SERVER", &format!("https://{}", server.address(ADMIN_HTTP)));
+    let trusting = |file| cli.with("ROLLCALL_CA_CERT", launch.path(file).to_str().unwrap());
+    trusting("cert.pem").must("services").await;
+    trusting("other.pem").fails("services", 6, "certificate").await;
+}

@@ -3,9 +3,9 @@ use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpSocket;
 
-use super::{Running, own_address};
+use super::own_address;
 use crate::naming::instance;
-use crate::support::{Server, eventually};
+use crate::support::{Running, Server, eventually};
 
 #[tokio::test]
 async fn an_address_stays_registered_through_a_wiped_server_until_the_command_stops() {

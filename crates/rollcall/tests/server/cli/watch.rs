@@ -1,10 +1,10 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Running, own_address};
+use super::own_address;
 use crate::naming::instance;
 use crate::nsq::wire::Wire;
-use crate::support::{Server, eventually};
+use crate::support::{Running, Server, eventually};
 
 async fn expect(watch: &mut Running, ending: &str) {
     let line = watch.line().await;

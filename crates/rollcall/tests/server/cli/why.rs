@@ -1,6 +1,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
+use crate::access::{PASSWORD, guarded, try_login};
 use crate::naming::instance;
 use crate::nsq::wire::Wire;
 use crate::support::{Server, eventually};
@@ -58,4 +59,13 @@ async fn it_survives_a_stop_and_a_crash_and_covers_topics() {
     assert_eq!(cli.column("why orders", "/event").await[0], "registered");
     assert_eq!(cli.column("audit APP.yaml", "/subject/data_id").await, json!(["app.yaml"]));
     assert!(cli.must("why app.yaml --config").await.contains("published the content"));
+}
+
+#[tokio::test]
+async fn a_users_refused_logins_are_told_after_a_restart() {
+    let mut server = guarded(&[]).start().await;
+    assert_eq!(try_login(&server.nacos(), "admin", "wrong").await.status, 403);
+    server.restart(Signal::TERM).await;
+    let story = server.cli().with("ROLLCALL_PASSWORD", PASSWORD).column("why --account admin", "/what").await;
+    assert_eq!(story, json!(["made the first administrator", "was refused a login: the password is wrong"]));
 }

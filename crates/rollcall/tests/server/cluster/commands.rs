@@ -50,3 +50,19 @@ async fn any_node_lists_and_evicts_the_clients_of_all() {
     cluster.await_ports("orders", &[]).await;
     provider.closed().await;
 }
+
+#[tokio::test]
+async fn a_provider_that_changed_node_before_the_old_one_was_lost_is_listed_once() {
+    let mut cluster = Cluster::start(&[]).await;
+    cluster[0].await_members(3).await;
+    let _links = [cluster[1].provider("orders", instance(1)).await, cluster[2].provider("orders", instance(1)).await];
+    let cli = cluster[0].cli();
+    eventually(async || cli.json("instances orders").await["total"].take(), |total| total == 2).await;
+
+    cluster.kill(1).await;
+    let clients = async || cli.run("clients --json").await.out;
+    eventually(clients, |clients| clients.contains(r#""provisional":true"#)).await;
+    assert_eq!(cli.column("instances orders", "/owner/node").await, json!([cluster.subnet.at(2, 7848)]));
+    let service = cli.run("services --json").await.json()["items"][0].take();
+    assert_eq!(json!([service["instances"], service["provisional"]]), json!([1, 0]));
+}

@@ -18,12 +18,12 @@ async fn nodes_may_start_one_by_one_and_write_nothing_until_all_have_met() {
     let second = launch(subnet, 1, &ALL).start().await;
     assert_eq!(ports(&second.nacos().list("orders").await), [1]);
     assert_eq!((second.try_publish("app", "early").await.status, second.try_config("app").await.status), (500, 500));
-    assert_eq!(second.command(&["status"]).await.status.code(), Some(3));
+    assert_eq!(second.cli().run("cluster status").await.code, 3);
 
     let third = launch(subnet, 2, &ALL).start().await;
     first.try_publish("app", "1").await.ok();
     third.await_members(3).await;
-    let table = third.must(&["status"]).await;
+    let table = third.cli().must("cluster status").await;
     assert_eq!((table.lines().count(), table.matches(" up ").count()), (4, 3), "{table}");
     let members = second.nacos().ask("GET", "/v1/core/cluster/simple/nodes", &[]).await.ok().json();
     assert_eq!(members["data"], serde_json::json!(ALL.map(|node| subnet.at(node, 8848))));
@@ -96,7 +96,8 @@ async fn members_are_added_and_removed_and_a_removed_one_stops() {
     nodes[0].publish("app", "1").await;
     for host in [3, 4] {
         let (newcomer, address) = (launch(subnet, host, &[0, 1, 2, host]), subnet.ip(host));
-        let (started, _) = tokio::join!(newcomer.start(), async { nodes[1].must(&["add", &address]).await });
+        let (started, _) =
+            tokio::join!(newcomer.start(), async { nodes[1].cli().must(&format!("cluster add {address}")).await });
         assert_eq!(started.config("app").await, "1");
         nodes.push(started);
     }
@@ -104,28 +105,24 @@ async fn members_are_added_and_removed_and_a_removed_one_stops() {
     let leader = members.iter().position(|member| member["role"] == "leader").unwrap();
     let (dead, witness) = ((leader + 1) % 5, (leader + 2) % 5);
     nodes[dead].end(Signal::KILL).await;
-    nodes[witness].must(&["remove", members[dead]["id"].as_str().unwrap()]).await;
-    nodes[witness].must(&["remove", &subnet.ip(leader)]).await;
+    nodes[witness].cli().must(&format!("cluster remove {}", members[dead]["id"].as_str().unwrap())).await;
+    nodes[witness].cli().must(&format!("cluster remove {}", subnet.ip(leader))).await;
     nodes[leader].logged("removed from its cluster").await;
     nodes[witness].await_members(3).await;
     assert!(nodes[dead].launch.refusal().await.contains("removed from its cluster"));
 
-    let unknown = nodes[witness].command(&["remove", "nobody"]).await;
-    assert_eq!(
-        (unknown.status.code(), &*unknown.stderr),
-        (Some(4), &b"error: no member has the id or address nobody\n"[..])
-    );
+    nodes[witness].cli().fails("cluster remove nobody", 4, "error: no member has the id or address nobody\n").await;
 }
 
 #[tokio::test]
 async fn a_lost_majority_is_recovered_from_the_last_node() {
     let mut cluster = Cluster::start(&[]).await;
-    let recover = ["recover", "--others-are-gone"];
+    let recover = "cluster recover --others-are-gone";
     cluster[0].publish("app", "precious").await;
-    assert!(String::from_utf8(cluster[0].command(&recover).await.stderr).unwrap().contains("nothing to recover"));
+    cluster[0].cli().fails(recover, 7, "nothing to recover").await;
     cluster.wipe(1).await;
     cluster.kill(2).await;
-    eventually(async || cluster[0].command(&recover).await, |output| output.status.success()).await;
+    eventually(async || cluster[0].cli().run(recover).await, |said| said.code == 0).await;
     cluster[0].try_publish("more", "alone").await.ok();
 
     assert!(cluster[2].launch.refusal().await.contains("recovered without this node"));
@@ -166,6 +163,6 @@ async fn settings_that_cannot_make_a_cluster_are_refused() {
     assert!(refusal(&["--cluster-port=off"]).await.contains("--cluster-port"));
     assert!(refusal(&["--peers=http://127.0.0.1"]).await.contains("'http://127.0.0.1' is not a host"));
     let alone = Server::start(&[]).await;
-    assert!(alone.must(&["status"]).await.contains("leader"));
-    assert!(String::from_utf8(alone.command(&["add", "127.0.0.2"]).await.stderr).unwrap().contains("standalone"));
+    assert!(alone.cli().must("cluster status").await.contains("leader"));
+    alone.cli().fails("cluster add 127.0.0.2", 7, "standalone").await;
 }

@@ -2,6 +2,7 @@
 
 mod application;
 mod commands;
+mod console;
 mod durable;
 mod ephemeral;
 mod leases;
@@ -12,7 +13,6 @@ mod switchboard;
 mod transfers;
 
 use std::net::SocketAddr;
-use std::process::Output;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -137,23 +137,6 @@ impl Server {
             (members.len(), with("leader"), with("follower")) == (count, 1, count - 1)
         };
         eventually(async || self.members().await, is_whole).await
-    }
-
-    /// Runs `rollcall cluster ...` against this node.
-    async fn command(&self, words: &[&str]) -> Output {
-        let launch = Launch::new(&["cluster"]).args(words);
-        launch
-            .variable("ROLLCALL_SERVER", &format!("http://{}", self.address("admin HTTP")))
-            .command()
-            .output()
-            .await
-            .unwrap()
-    }
-
-    async fn must(&self, words: &[&str]) -> String {
-        let output = self.command(words).await;
-        assert!(output.status.success(), "{output:?}");
-        String::from_utf8(output.stdout).unwrap()
     }
 
     async fn try_publish(&self, name: &str, content: &str) -> Reply {

@@ -54,7 +54,7 @@ async fn a_rolling_restart_and_a_rebalance_show_no_subscriber_a_short_list() {
         assert_eq!(spread(&everyone).await[node], 0);
         cluster.revive(&[node]).await;
     }
-    assert!(cluster[0].must(&["rebalance"]).await.starts_with("Moved 733 connections."));
+    assert!(cluster[0].cli().must("cluster rebalance").await.starts_with("Moved 733 connections."));
     let mut counts = spread(&everyone).await;
     counts.sort_unstable();
     assert_eq!(counts, [733, 733, 734]);

@@ -17,8 +17,8 @@ async fn any_node_backs_up_and_restores_for_all() {
     for data_id in ["app", "later"] {
         publish(&cluster[leader].nacos(), data_id, "later").await.ok();
     }
-    cluster[other].run(&["restore", &file]).await.failed_with("--replace");
-    cluster[other].run(&["restore", &file, "--replace"]).await.ok();
+    cluster[other].cli().call(&["restore", &file]).await.failed_with("--replace");
+    cluster[other].cli().call(&["restore", &file, "--replace"]).await.ok();
     for node in &cluster.nodes {
         assert_eq!((rows(node).await, content(&node.nacos(), "app").await), (taken.clone(), Some("kept".into())));
     }
@@ -27,8 +27,8 @@ async fn any_node_backs_up_and_restores_for_all() {
         cluster.kill(node).await;
     }
     let again = ["backup", &file, "--overwrite"];
-    eventually(async || cluster[other].run(&again).await, |ran| ran.stderr.contains("--allow-stale")).await;
-    cluster[other].run(&[&again[..], &["--allow-stale"]].concat()).await.ok();
+    eventually(async || cluster[other].cli().call(&again).await, |said| said.err.contains("--allow-stale")).await;
+    cluster[other].cli().call(&[&again[..], &["--allow-stale"]].concat()).await.ok();
 }
 
 #[tokio::test]

@@ -17,6 +17,18 @@ async fn s27_routes_outside_the_sdks_answer_in_nacos_form() {
     let ready = web.ask("GET", "/v1/console/health/readiness", &[]).await.ok();
     assert!(ready.text() == "OK" && ready.headers["content-type"].as_bytes().starts_with(b"text/plain"));
     assert_eq!(web.ask("HEAD", "/v1/console/health/liveness/", &[]).await.status, 200);
+    for (path, expected) in [
+        ("/actuator/health", r#"{"status":"UP"}"#),
+        ("/v1/cs/health", "UP"),
+        ("/v2/core/loader/smartReloadCluster", "Ok"),
+    ] {
+        assert_eq!(web.ask("GET", path, &[]).await.ok().text(), expected);
+    }
+    let metrics = web.ask("GET", "/v1/ns/operator/metrics", &[("onlyStatus", "false")]).await.ok().json();
+    for (figure, most) in [("cpu", 1.0), ("mem", 1.0), ("load", f64::MAX)] {
+        let known = if cfg!(target_os = "linux") { 0.0..=most } else { -1.0..=-1.0 };
+        assert!(known.contains(&metrics[figure].as_f64().unwrap()), "{metrics}");
+    }
     assert_eq!(web.ask("GET", "/v1/ns/nothing", &[]).await.status, 501);
 }
 

@@ -1,7 +1,7 @@
 //! A server process, and clients that can do what no SDK would.
 
+mod cli;
 mod link;
-mod ran;
 mod relay;
 mod server;
 mod web;
@@ -9,6 +9,7 @@ mod web;
 use std::fmt::Debug;
 use std::time::Duration;
 
+pub(crate) use cli::Running;
 pub(crate) use link::{Link, Message, envelope};
 pub(crate) use relay::Relay;
 pub(crate) use server::{Launch, Server};

@@ -1,0 +1,1 @@
+../../crates/store/tests/store/simulated_disk.rs
