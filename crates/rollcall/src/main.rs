@@ -17,6 +17,10 @@ use std::process::ExitCode;
 
 use command_line::Command;
 
+/// Unlike the system's allocator, it gives freed memory back after a peak, from a thread of its own.
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 fn main() -> ExitCode {
     let outcome = match command_line::parse() {
         Command::Serve(settings) => serve::run(*settings),
