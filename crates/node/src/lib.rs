@@ -11,6 +11,7 @@ mod log_level;
 pub mod namespaces;
 pub mod naming;
 mod node;
+mod owners;
 mod replica;
 mod requests;
 mod settings;

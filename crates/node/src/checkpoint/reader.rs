@@ -1,12 +1,12 @@
 use std::io::ErrorKind;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use rollcall_registry::{Address, Family, Name, Now, Profile, Row};
+use rollcall_registry::{Family, Name, Now, Row};
 
 use super::format::{MAGIC, Mark, take_frame};
+use crate::owners::Owners;
 
 pub(crate) struct Saved<F: Family> {
     /// In the order of their keys, which is the cheapest to restore.
@@ -44,17 +44,13 @@ pub(crate) fn load<F: Family>(path: &Path, now: Now, max_age: Duration) -> Optio
 }
 
 pub(crate) fn decode<F: Family>(mut bytes: &[u8]) -> Option<Saved<F>> {
-    let mut newest = HashMap::<(Name, Option<Address>), Row<F>>::default();
+    let mut subjects = Subjects::<F> { rows: HashMap::default(), owners: Owners::default() };
     let mut mark = None;
     let mut read_frame = |bytes: &mut &[u8]| {
         let (found, mut payload) = postcard::take_from_bytes(take_frame(bytes)?).ok()?;
         while !payload.is_empty() {
-            let (row, rest): (Row<F>, _) = postcard::take_from_bytes(payload).ok()?;
-            if row.is_removal() {
-                newest.remove(&row.key())
-            } else {
-                newest.insert(row.key(), row)
-            };
+            let (row, rest) = postcard::take_from_bytes(payload).ok()?;
+            subjects.add(row);
             payload = rest;
         }
         mark = Some(found);
@@ -64,21 +60,36 @@ pub(crate) fn decode<F: Family>(mut bytes: &[u8]) -> Option<Saved<F>> {
     while whole && !bytes.is_empty() {
         whole = read_frame(&mut bytes).is_some();
     }
-    let mut rows: Vec<_> = newest.into_iter().collect();
-    rows.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-    let mut rows: Vec<_> = rows.into_iter().map(|(_, row)| row).collect();
-    share_owners(&mut rows);
-    Some(Saved { rows, mark: mark?, whole })
+    Some(Saved { rows: subjects.into_newest(), mark: mark?, whole })
 }
 
-/// The file repeats a client's profile with each of its records.
-fn share_owners<F: Family>(rows: &mut [Row<F>]) {
-    let mut owners = HashMap::<Arc<str>, Arc<Profile>>::default();
-    for row in rows {
-        let Row::Records { records, .. } = row else { continue };
-        for record in records {
-            record.owner =
-                Arc::clone(owners.entry(Arc::clone(&record.owner.id)).or_insert_with(|| record.owner.clone()));
+/// Rows by subject, in the order of the file. Sorting within each subject stays in the processor's cache, where one
+/// table or one sort of a million rows would not.
+struct Subjects<F: Family> {
+    rows: HashMap<Name, Vec<Row<F>>>,
+    owners: Owners,
+}
+
+impl<F: Family> Subjects<F> {
+    fn add(&mut self, mut row: Row<F>) {
+        self.owners.share_in(&mut row);
+        let entry = self.rows.entry(row.key().0);
+        if let Row::Records { name, .. } = &mut row {
+            *name = Name::clone(entry.key());
         }
+        entry.or_default().push(row);
+    }
+
+    fn into_newest(self) -> Vec<Row<F>> {
+        let mut subjects = Vec::from_iter(self.rows);
+        subjects.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        let newest = subjects.into_iter().flat_map(|(_, mut rows)| {
+            // The sort is stable, so the newest row of each key comes first and stays.
+            rows.reverse();
+            rows.sort_by(|a, b| a.address().cmp(&b.address()));
+            rows.dedup_by(|a, b| a.address() == b.address());
+            rows
+        });
+        newest.filter(|row| !row.is_removal()).collect()
     }
 }

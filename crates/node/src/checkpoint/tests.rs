@@ -53,7 +53,7 @@ impl Rig {
     /// The ports in the file, and whether it is whole.
     fn load(&self, later: Duration) -> Option<(Vec<u16>, bool)> {
         let saved = load::<Services>(&self.path, self.clock.now() + later, 5 * MINUTE)?;
-        Some((saved.rows.iter().filter_map(|row| Row::key(row).1).map(|address| address.port).collect(), saved.whole))
+        Some((saved.rows.iter().filter_map(Row::address).map(|address| address.port).collect(), saved.whole))
     }
 }
 
@@ -74,6 +74,17 @@ fn a_change_costs_the_same_in_a_large_registry_and_the_file_stays_bounded() {
     let sizes: Vec<_> = (0..6).flat_map(|_| [rig.save([], 0..10_000), rig.save(0..10_000, [])]).collect();
     assert!(sizes.iter().all(|&size| size < 4 * full), "{sizes:?} beside {full}");
     assert_eq!(rig.load(Duration::ZERO), Some(((0..=10_000).collect(), true)));
+}
+
+#[test]
+fn the_file_shrinks_after_a_peak() {
+    let mut rig = Rig::new();
+    let usual = rig.save(0..100, []);
+    assert!(rig.save(100..20_000, []) > 100 * usual);
+    rig.save([], []);
+    rig.save([], 100..20_000);
+    assert!(rig.save([], []) < 2 * usual);
+    assert_eq!(rig.load(Duration::ZERO), Some(((0..100).collect(), true)));
 }
 
 #[test]

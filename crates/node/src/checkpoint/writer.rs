@@ -32,6 +32,15 @@ struct Log {
     file: File,
     bytes: usize,
     rewrite_at: usize,
+    rows: usize,
+    removals: usize,
+}
+
+impl Log {
+    /// Whether half of it may be out of date. A removal is small, and outdates itself and a row that is not.
+    fn is_worth_rewriting(&self) -> bool {
+        self.bytes >= LEAST_REWRITE_BYTES && (self.bytes >= self.rewrite_at || 4 * self.removals > self.rows)
+    }
 }
 
 impl<F: Family> Checkpointer<F> {
@@ -58,7 +67,7 @@ impl<F: Family> Checkpointer<F> {
 
     pub(super) fn save(&mut self) {
         let outcome = match self.log.take() {
-            Some(log) if log.bytes < log.rewrite_at => self.append(log),
+            Some(log) if !log.is_worth_rewriting() => self.append(log),
             _ => self.rewrite(),
         };
         match (&outcome, self.failing) {
@@ -72,7 +81,9 @@ impl<F: Family> Checkpointer<F> {
 
     /// A frame is written even if nothing changed, to show that the file is current.
     fn append(&self, mut log: Log) -> io::Result<Log> {
-        if self.write_rows(&mut log, |each| self.registry.take_changes(each))? > 0 {
+        let before = log.rows;
+        self.write_rows(&mut log, |each| self.registry.take_changes(each))?;
+        if log.rows > before {
             log.file.sync_data()?;
         }
         Ok(log)
@@ -82,17 +93,16 @@ impl<F: Family> Checkpointer<F> {
         let draft = self.path.with_extension("new");
         // Metadata may hold secrets.
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        let mut log = Log { file, bytes: 0, rewrite_at: 0 };
+        let mut log = Log { file, bytes: 0, rewrite_at: 0, rows: 0, removals: 0 };
         log.file.write_all(MAGIC)?;
         self.write_rows(&mut log, |each| self.registry.take_all(each))?;
         log.file.sync_data()?;
         fs::rename(&draft, &self.path)?;
-        log.rewrite_at = LEAST_REWRITE_BYTES.max(2 * log.bytes);
+        log.rewrite_at = 2 * log.bytes;
         Ok(log)
     }
 
-    /// Returns how many rows `source` gave.
-    fn write_rows(&self, log: &mut Log, source: impl FnOnce(&mut dyn FnMut(Row<F>))) -> io::Result<usize> {
+    fn write_rows(&self, log: &mut Log, source: impl FnOnce(&mut dyn FnMut(Row<F>))) -> io::Result<()> {
         let now = self.clock.now();
         let new_frame = || Frame::new(Mark { epoch_ms: now.epoch_ms, tick: now.tick, doubt: self.doubt });
         let mut flush = |frame: &mut Frame| {
@@ -107,15 +117,15 @@ impl<F: Family> Checkpointer<F> {
             }
             frame.push(&row).map_err(io::Error::other)
         };
-        let (mut outcome, mut rows) = (Ok(()), 0);
+        let mut outcome = Ok(());
         source(&mut |row| {
-            rows += 1;
+            log.rows += 1;
+            log.removals += usize::from(row.is_removal());
             if outcome.is_ok() {
                 outcome = add(row);
             }
         });
         outcome?;
-        flush(&mut frame)?;
-        Ok(rows)
+        flush(&mut frame)
     }
 }

@@ -3,13 +3,13 @@ use std::convert::Infallible;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use foldhash::HashMap;
 use rollcall_peer::{PULSE, PeerError, Refusal, SILENCE, View};
-use rollcall_registry::{ClientKind, Family, Profile, Report, Row, Tick};
+use rollcall_registry::{Family, Report, Row, Tick};
 use tokio::task::yield_now;
 use tokio::time::{sleep, timeout};
 
 use super::{End, Part, Replica};
+use crate::owners::Owners;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// Requests get their turn after this many rows.
@@ -21,26 +21,6 @@ pub(super) struct Mirror {
     /// The nodes that have sent a snapshot since this one started.
     met: BTreeSet<u64>,
     owners: Owners,
-}
-
-/// A row repeats the profile of each record's client. This keeps one copy of it.
-#[derive(Default)]
-struct Owners {
-    by_id: HashMap<Arc<str>, Weak<Profile>>,
-    sweep_at: usize,
-}
-
-impl Owners {
-    fn share(&mut self, owner: &mut Arc<Profile>) {
-        match self.by_id.get(&owner.id).and_then(Weak::upgrade).filter(|known| known == owner) {
-            Some(known) => *owner = known,
-            None => drop(self.by_id.insert(Arc::clone(&owner.id), Arc::downgrade(owner))),
-        }
-        if self.by_id.len() > self.sweep_at {
-            self.by_id.retain(|_, owner| owner.strong_count() > 0);
-            self.sweep_at = 2 * self.by_id.len() + 1024;
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -128,10 +108,7 @@ impl<F: Family> Replica<F> {
         }
         let mut now = self.clock.now();
         for (count, mut row) in (1..).zip(rows) {
-            if let Row::Records { records, .. } = &mut row {
-                let connected = records.iter_mut().filter(|record| record.owner.kind == ClientKind::Connection);
-                connected.for_each(|record| owners.share(&mut record.owner));
-            }
+            owners.share_in(&mut row);
             merge.take(row, now);
             if count % ROWS_PER_TURN == 0 {
                 yield_now().await;

@@ -65,6 +65,13 @@ impl<F: Family> Row<F> {
         }
     }
 
+    pub fn address(&self) -> Option<&Address> {
+        match self {
+            Self::Records { address, .. } => Some(address),
+            Self::Memo { .. } | Self::Seen(_) => None,
+        }
+    }
+
     pub fn is_removal(&self) -> bool {
         match self {
             Self::Records { records, .. } => records.is_empty(),
