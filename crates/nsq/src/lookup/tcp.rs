@@ -71,13 +71,7 @@ async fn converse(connection: Connection, server: Arc<Server>, stopping: impl Fu
 /// Nothing is read while replies are unsent, so a peer that does not read costs one buffer, and falls silent.
 /// No byte is lost if this is dropped midway.
 async fn send_then_receive(stream: &mut Stream, output: &mut BytesMut, input: &mut BytesMut) -> io::Result<usize> {
-    while !output.is_empty() {
-        // `write_buf` would make a vectored call, which costs the kernel more.
-        match stream.write(output).await? {
-            0 => return Err(io::ErrorKind::WriteZero.into()),
-            sent => output.advance(sent),
-        }
-    }
+    stream.write_all_buf(output).await?;
     input.reserve(READ_BYTES);
     stream.read_buf(input).await
 }
