@@ -7,13 +7,16 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 const MAX_CORKED_BYTES: usize = 128 * 1024;
+/// HTTP/2 reads until the socket is empty, and closes a connection that has thousands of small frames waiting. A
+/// subscriber of many services sends that many acknowledgements, so they have to be taken in between.
+const MAX_READ_BYTES_IN_A_ROW: usize = 32 * 1024;
 
 thread_local! {
     /// A connection holds a buffer only while it has unsent bytes, so one does for all the connections of a thread.
     static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-/// A socket that gathers what is written to it until [`Cork::poll_release`].
+/// A socket that gathers what is written to it until [`Cork::poll_release`], and is read in portions.
 ///
 /// HTTP/2 flushes after each frame of 16 KiB. Copying the frames together costs far less than a system call for each.
 pub(super) struct Cork<S>(Mutex<Corked<S>>);
@@ -24,11 +27,12 @@ struct Corked<S> {
     sent: usize,
     /// The socket has taken bytes since it was last flushed.
     unflushed: bool,
+    read_in_a_row: usize,
 }
 
 impl<S: AsyncWrite + Unpin> Cork<S> {
     pub(super) fn new(socket: S) -> Self {
-        Self(Mutex::new(Corked { socket, buffer: Vec::new(), sent: 0, unflushed: false }))
+        Self(Mutex::new(Corked { socket, buffer: Vec::new(), sent: 0, unflushed: false, read_in_a_row: 0 }))
     }
 
     pub(super) fn poll_release(&self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -59,7 +63,15 @@ impl<S: AsyncWrite + Unpin> Corked<S> {
 
 impl<S: AsyncRead + Unpin> AsyncRead for &Cork<S> {
     fn poll_read(self: Pin<&mut Self>, context: &mut Context<'_>, into: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0.lock().socket).poll_read(context, into)
+        let (mut corked, before) = (self.0.lock(), into.filled().len());
+        let read = std::mem::take(&mut corked.read_in_a_row);
+        if read >= MAX_READ_BYTES_IN_A_ROW {
+            context.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        ready!(Pin::new(&mut corked.socket).poll_read(context, into))?;
+        corked.read_in_a_row = read + into.filled().len() - before;
+        Poll::Ready(Ok(()))
     }
 }
 
