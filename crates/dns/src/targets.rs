@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use rollcall_access::Caller;
-use rollcall_node::naming::{Naming, NamingError};
+use rollcall_node::naming::{Naming, NamingError, Reader};
 use rollcall_registry::Address;
 use rollcall_registry::services::{Dialect, Filter, Host, ServiceKey};
 use serde::{Deserialize, Serialize};
@@ -80,7 +80,7 @@ async fn instances(
 ) -> Result<Found, NamingError> {
     let known = naming.service_spelt(&spelt);
     let service = known.as_ref().unwrap_or(&spelt);
-    let view = naming.poll(caller, service, Filter::default(), &TARGETS).await?;
+    let view = naming.view(caller, service, Filter::default(), &TARGETS, Reader::Poller).await?;
     naming.vouch_for(service, &view)?;
     let all: Vec<(&str, Target)> = postcard::from_bytes(&view.hosts).unwrap_or_default();
     let wanted = all.into_iter().filter(|(own, _)| cluster.is_none_or(|cluster| cluster.eq_ignore_ascii_case(own)));

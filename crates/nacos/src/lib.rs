@@ -6,6 +6,7 @@ mod credentials;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod grpc;
+mod gzip;
 mod http;
 mod json;
 mod machine;

@@ -32,7 +32,7 @@ pub use network::Network;
 pub use params::{Params, ParamsError};
 pub use reception::{Reception, ReceptionSettings, Speaks};
 pub use routes::{Found, NoRoute, Routes};
-pub use self_wake::absorbing_self_wakes;
+pub use self_wake::SelfWakes;
 pub use stream::Stream;
 pub use tasks::Tasks;
 pub use tls::{TlsError, TlsPort, TlsSettings, certificates, crypto_provider, private_key};

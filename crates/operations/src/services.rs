@@ -104,7 +104,7 @@ impl Tally {
 impl Operations {
     pub(crate) fn answer_about_services(self: &Arc<Self>) {
         self.answer(|this, SubscriberCounts(names)| {
-            let count = |name: &Name| this.naming.registry().read(name, |subject| subject.subscriptions().count());
+            let count = |name: &Name| this.naming.registry().read(name, |subject| subject.subscriber_count());
             names.iter().map(|name| count(name).unwrap_or(0)).collect()
         });
     }

@@ -11,7 +11,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use h2::server::{self, SendResponse};
 use h2::{Reason, RecvStream};
 use http::Request;
-use rollcall_net::{Connection, Stream, absorbing_self_wakes};
+use rollcall_net::{Connection, SelfWakes, Stream};
 use rollcall_registry::{Ending, Now, Tick};
 use tokio::time::{Sleep, sleep, timeout};
 
@@ -19,7 +19,7 @@ use super::backlog::Backlog;
 use super::call;
 use super::cork::Cork;
 use super::envelope::Message;
-use super::framing::{self, Inflow, Status};
+use super::framing::{self, Coding, Inflow, Status};
 use super::push_stream::PushStream;
 use super::session::Session;
 use crate::Nacos;
@@ -40,8 +40,7 @@ pub(crate) async fn converse(nacos: Arc<Nacos>, connection: Connection, stopping
     let session = Session::open(&nacos, connection.peer);
     let mut closer = Closer { nacos: &nacos, session: &session, ending: Ending::Closed };
     let socket = Cork::new(connection.stream);
-    let serving = pin!(serve(&nacos, &session, &socket, stopping));
-    let mut serving = pin!(absorbing_self_wakes(serving));
+    let mut serving = pin!(serve(&nacos, &session, &socket, stopping));
     closer.ending = poll_fn(|context| match (serving.as_mut().poll(context), socket.poll_release(context)) {
         (Poll::Pending, Poll::Ready(Err(_))) => Poll::Ready(Ending::Closed),
         (served, _) => served,
@@ -82,14 +81,15 @@ async fn serve(nacos: &Nacos, session: &Session, socket: &Cork<Stream>, stopping
         armed: Tick::START,
         probed: None,
     };
-    poll_fn(|context| {
-        let ending = match stopping.as_mut().poll(context) {
-            Poll::Ready(()) => Poll::Ready(Ending::ServerStopped),
-            Poll::Pending => conversation.poll(context),
+    let wakes = SelfWakes::of_this_task().await;
+    let mut poll = |context: &mut Context<'_>| {
+        let ending = match conversation.poll(context, &wakes) {
+            Poll::Pending => stopping.as_mut().poll(context).map(|()| Ending::ServerStopped),
+            ended => ended,
         };
         ending.map(|ending| conversation.take_leave(context, ending))
-    })
-    .await
+    };
+    poll_fn(|_| wakes.absorb(&mut poll)).await
 }
 
 type Http2<'a> = Box<server::Connection<&'a Cork<Stream>, Message>>;
@@ -121,9 +121,10 @@ struct Conversation<'a> {
 }
 
 impl Conversation<'_> {
-    fn poll(&mut self, context: &mut Context<'_>) -> Poll<Ending> {
-        self.session.task.register(context.waker());
+    fn poll(&mut self, context: &mut Context<'_>, wakes: &SelfWakes) -> Poll<Ending> {
         loop {
+            // This poll writes what the last call has answered, so that needs no further turn.
+            wakes.forget();
             match self.http2.poll_accept(context) {
                 Poll::Ready(Some(Ok((request, respond)))) => self.accept(context, request, respond),
                 Poll::Ready(Some(Err(error))) if error.is_library() => return Poll::Ready(Ending::BrokeProtocol),
@@ -131,6 +132,7 @@ impl Conversation<'_> {
                 Poll::Pending => break,
             }
         }
+        self.session.task.register(context.waker());
         while !self.calls.is_empty() && self.calls.poll_next_unpin(context).is_ready() {}
         let now = self.nacos.node().now();
         if let Some(Err(status)) =
@@ -156,8 +158,9 @@ impl Conversation<'_> {
             }
             "/BiRequestStream/requestBiStream" => {
                 self.end_stream(Status::RECONNECT);
-                self.stream = framing::start_reply(&mut respond)
-                    .map(|down| PushStream::new(Inflow::new(body, self.backlog), down));
+                let coding = Coding::accepted_in(&head.headers);
+                self.stream = framing::start_reply(&mut respond, coding)
+                    .map(|down| PushStream::new(Inflow::new(body, self.backlog), down, coding));
                 self.session.state().has_stream = self.stream.is_some();
             }
             _ => framing::refuse(respond, Status::NO_SUCH_METHOD),

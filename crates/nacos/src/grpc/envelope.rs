@@ -1,14 +1,19 @@
 //! The protobuf `Payload` around each JSON message.
 
+use std::sync::OnceLock;
+
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes};
+use flate2::Compression;
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
+use rollcall_registry::services::Deflated;
 
 use super::framing::{PREFIX_BYTES, Status};
+use crate::gzip;
 use crate::json::Pieces;
 
 /// A whole gRPC message, ready to send.
-pub(crate) type Message = Chain<Bytes, Chain<Bytes, &'static [u8]>>;
+pub(crate) type Message = Chain<Bytes, Chain<Bytes, Bytes>>;
 
 /// A header of two bytes takes 64 once it is decoded, and anyone may send these.
 const MAX_METADATA_BYTES: usize = 64 * 1024;
@@ -81,8 +86,21 @@ impl Payload {
     }
 }
 
-/// Written field by field, because prost would copy the shared piece.
 pub(crate) fn seal(kind: &str, json: Pieces) -> Message {
+    Bytes::from(up_to_the_shared_piece(kind, &json)).chain(json.shared.chain(Bytes::from_static(json.tail)))
+}
+
+/// The first message to be sealed leaves the compressed form of its shared piece in `deflated`, for the others.
+pub(super) fn seal_gzipped(kind: &str, json: Pieces, deflated: &OnceLock<Deflated>) -> Message {
+    let middle = deflated.get_or_init(|| gzip::deflate(&json.shared, Compression::fast()));
+    let (opening, blocks, closing) =
+        gzip::splice(&up_to_the_shared_piece(kind, &json)[PREFIX_BYTES..], middle, json.tail);
+    let length = (opening.len() + blocks.len() + closing.len()) as u32;
+    Bytes::from([&[1][..], &length.to_be_bytes(), &opening].concat()).chain(blocks.chain(Bytes::from(closing)))
+}
+
+/// Written field by field, because prost would copy the shared piece.
+fn up_to_the_shared_piece(kind: &str, json: &Pieces) -> Vec<u8> {
     let field = |length: usize| 1 + encoded_len_varint(length as u64) + length;
     let (metadata, any) = (field(kind.len()), field(json.len()));
     let payload = field(metadata) + field(any);
@@ -99,5 +117,5 @@ pub(crate) fn seal(kind: &str, json: Pieces) -> Message {
     open(&mut head, 3, any);
     open(&mut head, 2, json.len());
     head.extend_from_slice(&json.head);
-    Bytes::from(head).chain(json.shared.chain(json.tail))
+    head
 }

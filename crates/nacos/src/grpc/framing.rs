@@ -17,6 +17,8 @@ const MAX_MESSAGE_BYTES: usize = 10 * 1024 * 1024;
 
 const GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
 const GRPC_MESSAGE: HeaderName = HeaderName::from_static("grpc-message");
+const GRPC_ENCODING: HeaderName = HeaderName::from_static("grpc-encoding");
+const GRPC_ACCEPT_ENCODING: HeaderName = HeaderName::from_static("grpc-accept-encoding");
 
 /// A failure below the level of Nacos's own error replies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,14 +46,33 @@ impl Status {
     }
 }
 
+/// What the messages of a stream may be compressed with. Each message says whether it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Coding {
+    Plain,
+    Gzip,
+}
+
+impl Coding {
+    pub(super) fn accepted_in(headers: &HeaderMap) -> Self {
+        let lists = headers.get_all(GRPC_ACCEPT_ENCODING).into_iter();
+        let mut names = lists.flat_map(|list| list.as_bytes().split(|&byte| byte == b','));
+        if names.any(|name| name.trim_ascii() == b"gzip") { Self::Gzip } else { Self::Plain }
+    }
+}
+
 // Sending fails only if the client has reset the stream, and then nobody is left to tell.
 
-pub(super) fn start_reply(respond: &mut SendResponse<Message>) -> Option<SendStream<Message>> {
-    respond.send_response(grpc_response(), false).ok()
+pub(super) fn start_reply(respond: &mut SendResponse<Message>, coding: Coding) -> Option<SendStream<Message>> {
+    let mut response = grpc_response();
+    if coding == Coding::Gzip {
+        response.headers_mut().insert(GRPC_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    respond.send_response(response, false).ok()
 }
 
 pub(super) fn reply(mut respond: SendResponse<Message>, message: Message) {
-    if let Some(mut stream) = start_reply(&mut respond) {
+    if let Some(mut stream) = start_reply(&mut respond, Coding::Plain) {
         let mut trailers = HeaderMap::with_capacity(1);
         trailers.insert(GRPC_STATUS, const { HeaderValue::from_static("0") });
         stream.send_data(message, false).and_then(|()| stream.send_trailers(trailers)).ok();

@@ -8,7 +8,7 @@ use rollcall_registry::delivery::PushId;
 use serde::Deserialize;
 
 use super::envelope::{Message, Payload};
-use super::framing::{self, Inflow, Status};
+use super::framing::{self, Coding, Inflow, Status};
 use super::handshake::set_up;
 use super::session::Session;
 use crate::Nacos;
@@ -20,6 +20,7 @@ const PUSHES_PER_POLL: usize = 3;
 pub(super) struct PushStream<'a> {
     up: Inflow<'a>,
     down: SendStream<Message>,
+    coding: Coding,
     /// The push that is handed over but does not fit the client's window or the send buffer yet.
     /// Nothing more is rendered until it does.
     leaving: Option<PushId>,
@@ -35,8 +36,8 @@ struct Answer<'a> {
 }
 
 impl<'a> PushStream<'a> {
-    pub(super) fn new(up: Inflow<'a>, down: SendStream<Message>) -> Self {
-        Self { up, down, leaving: None }
+    pub(super) fn new(up: Inflow<'a>, down: SendStream<Message>, coding: Coding) -> Self {
+        Self { up, down, coding, leaving: None }
     }
 
     /// Does all that can be done now. An error means that the stream is over.
@@ -84,9 +85,9 @@ impl<'a> PushStream<'a> {
                 self.leaving = None;
             }
             let next = match state.urgent.pop_front() {
-                None => state
-                    .outbox
-                    .next(now, context.waker(), |subscription, target, id| target.render(nacos, subscription, id)),
+                None => state.outbox.next(now, context.waker(), |subscription, target, id| {
+                    target.render(nacos, subscription, id, self.coding)
+                }),
                 Some(urgent) => Some((0, *urgent)),
             };
             let Some((id, message)) = next else { return Ok(()) };

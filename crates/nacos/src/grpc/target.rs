@@ -7,14 +7,17 @@ use rollcall_config::Listener;
 use rollcall_registry::delivery::{NameNotice, PushId, Rendered, Subscription};
 use rollcall_registry::services::{ServiceKey, View};
 
-use super::envelope::{Message, seal};
+use super::envelope::{Message, seal, seal_gzipped};
+use super::framing::Coding;
 use super::fuzzy::FuzzyWatch;
 use super::session::server_request;
 use crate::naming::{HOSTS, Spelling, fuzzy, service_info};
 use crate::{Nacos, config};
 
+const LIST_PUSH: &str = "NotifySubscriberRequest";
+
 pub(crate) enum Target {
-    Service { caller: Caller, service: ServiceKey },
+    Service { caller: Caller },
     ServiceNames(Box<FuzzyWatch>),
     Config(Arc<Listener>),
     ConfigNames(Box<FuzzyWatch>),
@@ -28,15 +31,24 @@ impl From<Arc<Listener>> for Target {
 
 impl Target {
     /// `id` is the id that the push will have.
-    pub(super) fn render(&self, nacos: &Nacos, subscription: &Subscription, id: PushId) -> Rendered<Message> {
+    pub(super) fn render(
+        &self,
+        nacos: &Nacos,
+        subscription: &Subscription,
+        id: PushId,
+        coding: Coding,
+    ) -> Rendered<Message> {
         match self {
-            Self::Service { caller, service } => {
+            Self::Service { caller } => {
+                let service = &ServiceKey::of(&subscription.interest().subject);
                 nacos.naming.render(caller, service, subscription, &HOSTS).map(|view: View| {
+                    let deflated = view.deflated.clone().filter(|_| coding == Coding::Gzip);
                     let request = server_request(id, "naming").open("serviceInfo");
-                    seal(
-                        "NotifySubscriberRequest",
-                        service_info(request, service, Spelling::Bare, &subscription.interest().filter, view),
-                    )
+                    let json = service_info(request, service, Spelling::Bare, &subscription.interest().filter, view);
+                    match deflated {
+                        Some(hosts) => seal_gzipped(LIST_PUSH, json, &hosts),
+                        None => seal(LIST_PUSH, json),
+                    }
                 })
             }
             Self::ServiceNames(watch) => {

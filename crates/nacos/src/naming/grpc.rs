@@ -1,7 +1,7 @@
 //! The naming requests of the gRPC protocol.
 
 use rollcall_access::Entry::Guarded;
-use rollcall_node::naming::{Page, Wanted};
+use rollcall_node::naming::{Page, Reader, Wanted};
 use rollcall_registry::services::{Filter, Kind, NameRule, ServiceKey};
 use serde::Deserialize;
 
@@ -124,7 +124,8 @@ async fn query(call: Call<'_>) -> Outcome {
     let subscribes =
         call.session.setup().and_then(|it| it.client.as_ref()).is_some_and(|it| it.subscribes_to(service.full()));
     let filter = Filter { clusters: &clusters, healthy_only };
-    let view = call.nacos.naming.read(&call.caller, &service, filter, &HOSTS, !subscribes).await?;
+    let reader = if subscribes { Reader::Subscriber } else { Reader::Poller };
+    let view = call.nacos.naming.view(&call.caller, &service, filter, &HOSTS, reader).await?;
     if subscribes {
         call.nacos.naming.vouch_for(&service, &view)?;
     }
@@ -142,15 +143,15 @@ async fn subscribe(call: Call<'_>) -> Outcome {
         // The client may come from a node that has told it of a change which is still on its way here.
         naming.node().cluster().catch_up().await;
         let app = clipped(call.payload.header("app").unwrap_or("unknown"));
-        let target = Target::Service { caller: call.caller.clone(), service: service.clone() };
+        let target = Target::Service { caller: call.caller.clone() };
         let wanted = Wanted { service: &service, clusters: &clusters, app: &app };
         Some(naming.subscribe(&call.caller, client, wanted, &mut call.session.state().outbox, target)?)
     } else {
         naming.unsubscribe(client, &service, &mut call.session.state().outbox);
         None
     };
-    let mut view =
-        naming.view(&call.caller, &service, Filter { clusters: &clusters, healthy_only: false }, &HOSTS).await?;
+    let filter = Filter { clusters: &clusters, healthy_only: false };
+    let mut view = naming.view(&call.caller, &service, filter, &HOSTS, Reader::Subscriber).await?;
     if let Some(subscribed) = subscribed {
         let repeat_at = call.nacos.node().now().tick + REPEAT_AFTER_SUBSCRIBE;
         subscribed.answered_with(&view, &mut call.session.state().outbox, repeat_at);

@@ -147,7 +147,7 @@ impl Naming {
         self.registry.for_each(|subject| {
             census.services += usize::from(subject.state.kind().is_some());
             census.instances += subject.records_in_force().count();
-            census.subscriptions += subject.subscriptions().count();
+            census.subscriptions += subject.subscriber_count();
         });
         Ok(census)
     }

@@ -25,7 +25,7 @@ use rollcall_registry::Registry;
 use rollcall_registry::services::{Retention, ServiceKey, Services};
 use rollcall_store::StoreError;
 pub use scraping::ScrapeTarget;
-pub use subscriptions::{Subscribed, Wanted};
+pub use subscriptions::{Reader, Subscribed, Wanted};
 pub use switches::Switches;
 pub use vitals::ClientCounts;
 

@@ -17,6 +17,14 @@ const RIGHTS_REVIEW: Duration = Duration::from_secs(2);
 /// The SDKs that act on an empty list pause at most 5 s between attempts to connect.
 const RECONNECT_TIME_MS: u64 = 10_000;
 
+/// How the reader of a list hears of the next change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reader {
+    Subscriber,
+    /// It keeps the list until it asks again, so a drain has to wait for it.
+    Poller,
+}
+
 /// What a subscriber asks for.
 #[derive(Clone, Copy)]
 pub struct Wanted<'a> {
@@ -50,36 +58,14 @@ impl Naming {
         service: &ServiceKey,
         filter: Filter<'_>,
         dialect: &'static Dialect,
-    ) -> Result<View, NamingError> {
-        self.read(caller, service, filter, dialect, false).await
-    }
-
-    /// As [`Naming::view`], for a caller who keeps the list and has no subscription. A drain waits for those.
-    pub async fn poll(
-        &self,
-        caller: &Caller,
-        service: &ServiceKey,
-        filter: Filter<'_>,
-        dialect: &'static Dialect,
-    ) -> Result<View, NamingError> {
-        self.read(caller, service, filter, dialect, true).await
-    }
-
-    /// [`Naming::poll`] or [`Naming::view`].
-    pub async fn read(
-        &self,
-        caller: &Caller,
-        service: &ServiceKey,
-        filter: Filter<'_>,
-        dialect: &'static Dialect,
-        is_poll: bool,
+        reader: Reader,
     ) -> Result<View, NamingError> {
         caller.require(Action::Read, resource(service))?;
         loop {
             let now = self.node.clock().now_for_stamps();
-            let read = match is_poll {
-                true => self.registry.poll(service, filter, dialect, caller.address().ip(), now),
-                false => self.registry.view(service, filter, dialect, now),
+            let read = match reader {
+                Reader::Poller => self.registry.poll(service, filter, dialect, caller.address().ip(), now),
+                Reader::Subscriber => self.registry.view(service, filter, dialect, now),
             };
             match read {
                 Ok(view) => return Ok(view),

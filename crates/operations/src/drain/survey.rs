@@ -70,7 +70,7 @@ impl Survey {
     }
 
     fn examine(&self, subject: &Subject<Services>, findings: &mut Findings) {
-        findings.progress.subscribers = subject.subscriptions().count();
+        findings.progress.subscribers = subject.subscriber_count();
         let mut listed = subject.hosts();
         listed.retain(|host| host.instance.enabled);
         if listed.iter().any(|host| self.spellings.contains(&host.instance.address)) {

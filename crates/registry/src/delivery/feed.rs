@@ -25,6 +25,10 @@ impl Feed {
 
     pub fn remove(&mut self, id: SubscriptionId) {
         self.subscriptions.remove(&id);
+        // Each round visits the whole table, so it must not stay as large as the crowd once was.
+        if self.subscriptions.len() < self.subscriptions.capacity() / 8 {
+            self.subscriptions.shrink_to(2 * self.subscriptions.len());
+        }
     }
 
     pub fn get(&self, id: SubscriptionId) -> Option<&Arc<Subscription>> {
@@ -35,7 +39,7 @@ impl Feed {
         self.subscriptions.is_empty()
     }
 
-    pub fn subscriptions(&self) -> impl Iterator<Item = &Arc<Subscription>> {
+    pub fn subscriptions(&self) -> impl ExactSizeIterator<Item = &Arc<Subscription>> {
         self.subscriptions.values()
     }
 

@@ -300,11 +300,20 @@ impl<'a, F: Family> Edit<'a, F> {
         self.subject.push_bytes += record.item.push_bytes();
         self.effects.addresses.push(record.item.address().clone());
         self.effects.view_changed = true;
-        self.subject.records.insert(place, record);
+        let records = &mut self.subject.records;
+        // Most subjects are small and seldom grow, so doubling would leave a third of all the room unused.
+        if records.len() == records.capacity() {
+            records.reserve_exact(1 + records.len() / 2);
+        }
+        records.insert(place, record);
     }
 
     fn take(&mut self, place: usize) -> Record<F::Item> {
-        let record = self.subject.records.remove(place);
+        let records = &mut self.subject.records;
+        let record = records.remove(place);
+        if records.len() < records.capacity() / 8 {
+            records.shrink_to(2 * records.len());
+        }
         self.subject.push_bytes -= record.item.push_bytes();
         self.effects.addresses.push(record.item.address().clone());
         self.effects.view_changed = true;

@@ -98,6 +98,10 @@ impl<F: Family> Subject<F> {
         self.feed.iter().flat_map(|feed| feed.subscriptions())
     }
 
+    pub fn subscriber_count(&self) -> usize {
+        self.feed.as_ref().map_or(0, |feed| feed.subscriptions().len())
+    }
+
     pub(super) fn is_vacant(&self) -> bool {
         self.records.is_empty() && self.feed.is_none() && !self.listed && F::is_blank(&self.state)
     }

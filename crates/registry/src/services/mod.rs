@@ -19,5 +19,5 @@ pub use metadata::{MAX_METADATA_BYTES, Metadata, MetadataTooLarge};
 pub use operations::{RegisterError, address_client_id};
 pub use settings::{ClusterSettings, Kind, Override, Probe, Selector, Settings};
 pub use state::{Chore, Retention, Service, Services};
-pub use view::{Dialect, Filter, Host, TooSoon, View};
+pub use view::{Deflated, Dialect, Filter, Host, TooSoon, View};
 pub use vitals::Vitals;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -21,6 +22,9 @@ const UNREAD_VIEW_LIFETIME: Duration = Duration::from_secs(15);
 /// Most services have a handful of subscribers and no pollers, and then cost no memory for views.
 const SMALL_VIEW_BYTES: usize = 8 * 1024;
 const SMALL_VIEW_READS: u8 = 16;
+/// From this size of list and number of subscribers, compressing it once costs less than sending it as it is.
+const DEFLATED_VIEW_BYTES: usize = 16 * 1024;
+const DEFLATED_VIEW_SUBSCRIBERS: usize = 32;
 /// How far stamps may run ahead of the clock. No client can move to another server faster than that.
 const MAX_STAMP_LEAD_MS: u64 = 20;
 
@@ -45,6 +49,8 @@ pub struct Dialect(pub fn(&ServiceKey, &[Host<'_>]) -> Vec<u8>);
 pub struct View {
     /// Shared with every other reader of this version.
     pub hosts: Bytes,
+    /// A place for the readers to share `hosts` compressed, where that pays.
+    pub deflated: Option<Arc<OnceLock<Deflated>>>,
     /// Whether the protect threshold made every host look healthy.
     pub protected: bool,
     pub revision: Revision,
@@ -52,6 +58,14 @@ pub struct View {
     pub stamp: u64,
     /// Set if the list may be empty only because its providers have not reconnected yet: when that doubt ends.
     pub doubtful_until: Option<Tick>,
+}
+
+/// A text as DEFLATE blocks, which further blocks may follow.
+#[derive(Debug)]
+pub struct Deflated {
+    pub blocks: Bytes,
+    pub crc32: u32,
+    pub length: usize,
 }
 
 /// The service changes faster than stamps can tell apart. Read again at this time, a millisecond on.
@@ -72,6 +86,7 @@ struct Encoded {
     clusters: CompactString,
     healthy_only: bool,
     hosts: Bytes,
+    deflated: Option<Arc<OnceLock<Deflated>>>,
     protected: bool,
     digest: u64,
     read_at: Tick,
@@ -143,6 +158,7 @@ impl Edit<'_, Services> {
         let (now, version) = (self.now(), self.version());
         let doubtful_until =
             self.registry().family().doubt().lasts_until(now.tick).filter(|_| !self.state.had_instances);
+        let has_crowd = self.subscriber_count() >= DEFLATED_VIEW_SUBSCRIBERS;
         let (service, records) = self.parts();
         let stamp = service.views.stamp(version, now)?;
         let cached = service.views.cached.iter_mut().find(|encoded| {
@@ -153,7 +169,16 @@ impl Edit<'_, Services> {
         let read = |encoded: &mut Encoded| {
             encoded.read_at = now.tick;
             let revision = Revision { version, digest: encoded.digest };
-            View { hosts: encoded.hosts.clone(), protected: encoded.protected, revision, stamp, doubtful_until }
+            let pays = has_crowd && encoded.hosts.len() >= DEFLATED_VIEW_BYTES;
+            let deflated = pays.then(|| Arc::clone(encoded.deflated.get_or_insert_default()));
+            View {
+                hosts: encoded.hosts.clone(),
+                deflated,
+                protected: encoded.protected,
+                revision,
+                stamp,
+                doubtful_until,
+            }
         };
         if let Some(encoded) = cached {
             return Ok(read(encoded));
@@ -240,6 +265,6 @@ impl Service {
         let hosts = Bytes::from((dialect.0)(key, &hosts));
         let digest = FixedState::default().hash_one((&*hosts, protected));
         let (clusters, healthy_only) = (filter.clusters.into(), filter.healthy_only);
-        Encoded { dialect, clusters, healthy_only, hosts, protected, digest, read_at: Tick::START }
+        Encoded { dialect, clusters, healthy_only, hosts, deflated: None, protected, digest, read_at: Tick::START }
     }
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use http::header::USER_AGENT;
-use rollcall_node::naming::{NamingError, Wanted};
+use rollcall_node::naming::{NamingError, Reader, Wanted};
 use rollcall_registry::services::{DEFAULT_CLUSTER, Filter};
 use serde_json::json;
 
@@ -31,7 +31,8 @@ pub(super) async fn list(call: &Call<'_>) -> Outcome {
         _ => None,
     };
     let filter = Filter { clusters, healthy_only: call.flag("healthyOnly")?.unwrap_or(false) };
-    let view = nacos.naming.read(&call.caller, &service, filter, &HOSTS, subscribed.is_none()).await?;
+    let reader = subscribed.map_or(Reader::Poller, |_| Reader::Subscriber);
+    let view = nacos.naming.view(&call.caller, &service, filter, &HOSTS, reader).await?;
     if let Some(subscribed) = subscribed {
         nacos.udp.answered(subscribed, &view, nacos.node().now().tick);
     }
@@ -60,7 +61,8 @@ fn subscriber<'a>(call: &'a Call<'_>) -> Result<Option<(SocketAddr, &'a str)>, R
 pub(super) async fn bare_list(call: &Call<'_>) -> Outcome {
     let (service, clusters) = (call.service()?, call.get("clusterName").unwrap_or(DEFAULT_CLUSTER));
     check_filter_length(clusters)?;
-    let view = call.nacos.naming.poll(&call.caller, &service, Filter { clusters, healthy_only: false }, &HOSTS).await?;
+    let filter = Filter { clusters, healthy_only: false };
+    let view = call.nacos.naming.view(&call.caller, &service, filter, &HOSTS, Reader::Poller).await?;
     json_pieces(result_object().end_with("data", view.hosts))
 }
 

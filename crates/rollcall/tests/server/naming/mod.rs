@@ -1,6 +1,7 @@
 //! Nacos naming, and the words in which its tests speak.
 
 mod bad_input;
+mod crowds;
 mod durability;
 mod grpc;
 mod http_routes;

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::io::Read;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -43,6 +44,7 @@ struct Any {
 pub(crate) struct Message {
     pub(crate) kind: String,
     pub(crate) body: Value,
+    pub(crate) came_gzipped: bool,
 }
 
 impl Message {
@@ -91,7 +93,11 @@ impl Link {
         let (mut sender, connection) = options.handshake(socket).await.ok()?;
         let (mut tasks, (collector, pushes)) = (JoinSet::new(), watch::channel(Vec::new()));
         tasks.spawn(async { drop(connection.await) });
-        let (down, mut up) = sender.send_request(request("/BiRequestStream/requestBiStream"), false).ok()?;
+        let mut head = request("/BiRequestStream/requestBiStream");
+        if agent.contains("Java") {
+            head.headers_mut().insert("grpc-accept-encoding", "identity, deflate, gzip".parse().unwrap());
+        }
+        let (down, mut up) = sender.send_request(head, false).ok()?;
         let setup = json!({"clientVersion": agent, "labels": {"source": "sdk", "module": module}, "abilityTable": {}});
         up.send_data(envelope("ConnectionSetupRequest", &HashMap::new(), setup.to_string()), false).ok()?;
         let acknowledging = Arc::new(AtomicBool::new(true));
@@ -122,6 +128,10 @@ impl Link {
                 .ok_or_else(|| format!("status {:?}", head.headers.get("grpc-status"))))
         };
         timeout(PATIENCE, call).await.expect("no reply").unwrap_or_else(|error: h2::Error| Err(error.to_string()))
+    }
+
+    pub(crate) fn last_push(&self) -> Message {
+        self.pushes.borrow().last().unwrap().clone()
     }
 
     pub(crate) fn set_acknowledging(&self, acknowledging: bool) {
@@ -164,8 +174,10 @@ async fn collect(
     acknowledging: Arc<AtomicBool>,
 ) {
     let Ok(response) = down.await else { return };
+    let may_be_gzipped = response.headers().get("grpc-encoding").is_some_and(|coding| coding == "gzip");
     let (mut down, mut buffer) = (response.into_body(), BytesMut::new());
     while let Some(push) = read(&mut down, &mut buffer).await {
+        assert!(may_be_gzipped || !push.came_gzipped);
         if push.body["requestId"].is_string() && acknowledging.load(SeqCst) {
             let ack = json!({"resultCode": 200, "requestId": push.body["requestId"]});
             let _ = up.send_data(
@@ -183,7 +195,15 @@ async fn read(stream: &mut RecvStream, buffer: &mut BytesMut) -> Option<Message>
         let _ = stream.flow_control().release_capacity(data.len());
         buffer.extend(data);
     }
-    let length = buffer.split_to(5).split_off(1).get_u32() as usize;
-    let payload = Payload::decode(buffer.split_to(length)).unwrap();
-    Some(Message { kind: payload.metadata.kind, body: serde_json::from_slice(&payload.body.value).unwrap() })
+    let (came_gzipped, length) = (buffer.get_u8() == 1, buffer.get_u32() as usize);
+    let mut bytes = buffer.split_to(length).to_vec();
+    if came_gzipped {
+        flate2::read::GzDecoder::new(&std::mem::take(&mut bytes)[..]).read_to_end(&mut bytes).unwrap();
+    }
+    let payload = Payload::decode(&bytes[..]).unwrap();
+    Some(Message {
+        kind: payload.metadata.kind,
+        body: serde_json::from_slice(&payload.body.value).unwrap(),
+        came_gzipped,
+    })
 }
