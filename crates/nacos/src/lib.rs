@@ -15,6 +15,7 @@ mod naming;
 mod refusal;
 mod server;
 mod settings;
+mod short_list;
 
 use std::net::IpAddr;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use rollcall_access::Entry;
-use rollcall_config::{Author, ConfigKey, Listen, Listener, Listens, Reader};
+use rollcall_config::{Author, ConfigKey, Invalid, Listen, Listener, Listens, MAX_LISTENS, Reader};
 use rollcall_registry::delivery::{PushId, Rendered};
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,7 @@ use crate::grpc::envelope::{Message, seal};
 use crate::grpc::operation::{Call, Failure, Operation, Outcome, success};
 use crate::grpc::session::server_request;
 use crate::json::{Pairs, Pieces, Scalar};
+use crate::short_list::ShortList;
 
 pub(crate) const OPERATIONS: &[Operation] = &[
     Operation::new("ConfigQueryRequest", "ConfigQueryResponse", Entry::Guarded, |call| Box::pin(query(call)))
@@ -89,7 +90,7 @@ async fn remove(call: Call<'_>) -> Outcome {
 struct ListenRequest<'a> {
     #[serde(borrow)]
     listen: Scalar<'a>,
-    config_listen_contexts: Option<Vec<Request<'a>>>,
+    config_listen_contexts: Option<ShortList<Request<'a>, MAX_LISTENS>>,
 }
 
 #[derive(Serialize)]
@@ -102,7 +103,8 @@ struct Changed<'a> {
 
 async fn listen(call: Call<'_>) -> Outcome {
     let request: ListenRequest<'_> = call.body()?;
-    let contexts = request.config_listen_contexts.unwrap_or_default();
+    let contexts = request.config_listen_contexts.map_or(Some(Vec::new()), ShortList::items);
+    let contexts = contexts.ok_or(Invalid::TooManyListens)?;
     let texts: Vec<[Cow<'_, str>; 2]> =
         contexts.iter().map(|context| [context.tenant.text(), context.md5.text()]).collect();
     let wanted = contexts

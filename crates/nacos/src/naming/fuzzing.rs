@@ -14,7 +14,7 @@ pub fn registration(body: &[u8]) -> Option<(ServiceKey, Vec<Instance>)> {
     let service = request.service().ok()?;
     let instances = match request.instance {
         Some(sent) => vec![sent.into_instance().ok().filter(|instance| check_single(instance).is_ok())?],
-        None => request.instances?.into_iter().map(|sent| sent.into_instance().ok()).collect::<Option<_>>()?,
+        None => request.instances?.items()?.into_iter().map(|sent| sent.into_instance().ok()).collect::<Option<_>>()?,
     };
     Some((service, instances))
 }

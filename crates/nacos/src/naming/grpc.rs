@@ -1,8 +1,9 @@
 //! The naming requests of the gRPC protocol.
 
 use rollcall_access::Entry::Guarded;
-use rollcall_node::naming::{Page, Reader, Wanted};
+use rollcall_node::naming::{NamingError, Page, Reader, Wanted};
 use rollcall_registry::services::{Filter, Kind, NameRule, ServiceKey};
+use rollcall_registry::{ClientError, MAX_RECORDS_PER_PUBLICATION};
 use serde::Deserialize;
 
 use super::input::{SentInstance, check_filter_length, check_single};
@@ -12,6 +13,7 @@ use crate::grpc::operation::{Call, Operation, Outcome, success};
 use crate::grpc::target::Target;
 use crate::json::Scalar;
 use crate::refusal::Refusal;
+use crate::short_list::ShortList;
 
 /// With no `hosts`, so that no SDK can take it for an empty list.
 const NO_SERVICE_INFO: &str = r#""serviceInfo":{"name":"","groupName":"","clusters":"","cacheMillis":10000,"lastRefTime":0,"checksum":"","allIPs":false,"reachProtectionThreshold":false}"#;
@@ -42,7 +44,7 @@ pub(super) struct NamingRequest<'a> {
     #[serde(rename = "type")]
     operation: Scalar<'a>,
     pub(super) instance: Option<SentInstance<'a>>,
-    pub(super) instances: Option<Vec<SentInstance<'a>>>,
+    pub(super) instances: Option<ShortList<SentInstance<'a>, MAX_RECORDS_PER_PUBLICATION>>,
     cluster: Scalar<'a>,
     healthy_only: Scalar<'a>,
     clusters: Scalar<'a>,
@@ -97,6 +99,7 @@ async fn batch(call: Call<'_>) -> Outcome {
     let request: NamingRequest<'_> = call.body()?;
     let (service, operation) = (request.service()?, request.operation(&[BATCH_REGISTER])?);
     let sent = request.instances.ok_or_else(|| Refusal::invalid("the instances are missing"))?;
+    let sent = sent.items().ok_or(NamingError::Register(ClientError::TooManyRecords.into()))?;
     let instances = sent.into_iter().map(SentInstance::into_instance).collect::<Result<Vec<_>, _>>()?;
     call.nacos.naming.register(&call.caller, call.session.naming_client()?, &service, instances)?;
     Ok(success().member("type", operation).end())
