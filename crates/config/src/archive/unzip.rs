@@ -73,7 +73,7 @@ fn files(bytes: &[u8]) -> Result<Vec<File>, ArchiveError> {
     let (mut files, mut paths, mut room) = (Vec::new(), HashSet::default(), MAX_UNPACKED_BYTES);
     for (place, name) in names.iter().enumerate() {
         let parts: Vec<_> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        if name.ends_with('/') || parts.contains(&"__MACOSX") {
+        if name.ends_with('/') || (parts.contains(&"__MACOSX") && is_litter(name)) {
             continue;
         }
         let path = parts.join("/");

@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
+mod archives;
 mod history;
 mod listening;
 mod writing;
