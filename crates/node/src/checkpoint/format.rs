@@ -1,3 +1,5 @@
+use std::io::Read;
+
 use rollcall_registry::{Doubt, Tick};
 use serde::{Deserialize, Serialize};
 
@@ -39,13 +41,12 @@ impl Frame {
     }
 }
 
-/// Takes the payload of the first frame off `bytes`, unless that frame is torn or damaged.
-pub(super) fn take_frame<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let (length, rest) = bytes.split_first_chunk()?;
-    let (checksum, rest) = rest.split_first_chunk()?;
-    let (payload, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-    (crc32fast::hash(payload) == u32::from_le_bytes(*checksum)).then(|| {
-        *bytes = rest;
-        payload
-    })
+/// Puts the next frame's values in `payload`. `None` if that frame is torn or damaged.
+pub(super) fn read_frame(file: &mut impl Read, payload: &mut Vec<u8>) -> Option<()> {
+    let mut prefix = [[0; 4]; 2];
+    file.read_exact(prefix.as_flattened_mut()).ok()?;
+    let [length, checksum] = prefix.map(u32::from_le_bytes);
+    payload.clear();
+    let read = file.take(length.into()).read_to_end(payload).ok()?;
+    (read == length as usize && crc32fast::hash(payload) == checksum).then_some(())
 }

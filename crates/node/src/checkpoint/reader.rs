@@ -1,11 +1,12 @@
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::time::Duration;
 
 use foldhash::HashMap;
 use rollcall_registry::{Family, Name, Now, Row};
 
-use super::format::{MAGIC, Mark, take_frame};
+use super::format::{MAGIC, Mark, read_frame};
 use crate::owners::Owners;
 
 pub(crate) struct Saved<F: Family> {
@@ -20,15 +21,17 @@ pub(crate) struct Saved<F: Family> {
 /// What can be used of a checkpoint. A bad one is logged and never stops the server: clients bring it all back.
 pub(crate) fn load<F: Family>(path: &Path, now: Now, max_age: Duration) -> Option<Saved<F>> {
     let shown = path.display();
-    let bytes = match std::fs::read(path) {
-        Ok(bytes) => bytes,
+    let mut file = match File::open(path) {
+        Ok(file) => BufReader::new(file),
         Err(error) if error.kind() == ErrorKind::NotFound => return None,
         Err(error) => {
             tracing::warn!(path = %shown, %error, "the checkpoint cannot be read, and is ignored");
             return None;
         }
     };
-    let Some(saved) = bytes.strip_prefix(MAGIC).and_then(decode::<F>) else {
+    let mut magic = [0; MAGIC.len()];
+    let is_ours = file.read_exact(&mut magic).is_ok() && magic == MAGIC;
+    let Some(saved) = is_ours.then_some(file).and_then(decode) else {
         tracing::warn!(path = %shown, "the checkpoint is damaged or of an unknown format, and is ignored");
         return None;
     };
@@ -43,11 +46,12 @@ pub(crate) fn load<F: Family>(path: &Path, now: Now, max_age: Duration) -> Optio
     Some(saved)
 }
 
-pub(crate) fn decode<F: Family>(mut bytes: &[u8]) -> Option<Saved<F>> {
+pub(crate) fn decode<F: Family>(mut frames: impl BufRead) -> Option<Saved<F>> {
     let mut subjects = Subjects::<F> { rows: HashMap::default(), owners: Owners::default() };
-    let mut mark = None;
-    let mut read_frame = |bytes: &mut &[u8]| {
-        let (found, mut payload) = postcard::take_from_bytes(take_frame(bytes)?).ok()?;
+    let (mut mark, mut frame) = (None, Vec::new());
+    let mut take_in = |frames: &mut _| {
+        read_frame(frames, &mut frame)?;
+        let (found, mut payload) = postcard::take_from_bytes(&frame).ok()?;
         while !payload.is_empty() {
             let (row, rest) = postcard::take_from_bytes(payload).ok()?;
             subjects.add(row);
@@ -57,8 +61,8 @@ pub(crate) fn decode<F: Family>(mut bytes: &[u8]) -> Option<Saved<F>> {
         Some(())
     };
     let mut whole = true;
-    while whole && !bytes.is_empty() {
-        whole = read_frame(&mut bytes).is_some();
+    while whole && !frames.fill_buf().is_ok_and(<[u8]>::is_empty) {
+        whole = take_in(&mut frames).is_some();
     }
     Some(Saved { rows: subjects.into_newest(), mark: mark?, whole })
 }

@@ -23,7 +23,7 @@ pub(crate) struct Checkpointer<F: Family> {
     registry: Arc<Registry<F>>,
     clock: Arc<Clock>,
     doubt: Doubt,
-    /// `None` at first and after a failure, when the whole file has to be written.
+    /// `None` at first, at last and after a failure, when the whole file has to be written.
     log: Option<Log>,
     failing: bool,
 }
@@ -62,6 +62,8 @@ impl<F: Family> Checkpointer<F> {
                 _ => return,
             }
             last = timeout(INTERVAL, &mut stopping).await.is_ok();
+            // A stop turns every connection's records provisional, so appending would double what the start reads.
+            self.log.take_if(|_| last);
         }
     }
 
