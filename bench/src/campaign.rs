@@ -7,9 +7,8 @@ use std::time::Instant;
 use crate::failure::Result;
 use crate::options::Options;
 use crate::rows::{Jvm, Row};
-use crate::server::{Cores, Launch, Product, Server};
+use crate::server::{Cores, Guard, Launch, Product, Server};
 use crate::stats::column_medians;
-use crate::token;
 use crate::trial::{Background, Runs, Trial};
 
 pub(crate) struct Campaign<'a> {
@@ -52,14 +51,14 @@ impl<'a> Campaign<'a> {
 
     /// A native server is new for every trial. A JVM is kept, since it is only fair to measure it warm.
     async fn trial(&mut self, row: &Row, product: Product, runs: usize, seed: u64) -> Result<Runs> {
-        token::forget();
         let mut server = match self.warm.take_if(|_| product.is_jvm()).filter(|_| row.jvm != Jvm::Cold) {
             Some(server) => server.resume().await?,
             None => self.start(row, product).await?,
         };
         let (background, mut faults) = Background::new();
         let seeds = fastrand::Rng::with_seed(seed).into();
-        let mut trial = Trial { server: &mut server, options: self.options, runs, seeds, background };
+        let mut trial =
+            Trial { server: &mut server, options: self.options, runs, seeds, background, accepts_gzip: false };
         let runs = tokio::select! {
             biased;
             Some(fault) = faults.recv() => Err(fault),
@@ -76,14 +75,12 @@ impl<'a> Campaign<'a> {
         if row.is_clustered() {
             return Server::start(Launch::plan_cluster(product, path)?, self.cores).await;
         }
-        let mut launch = Launch::plan(product, path, self.options.java.as_deref())?;
-        if !(self.options.with_token && product == Product::Rollcall) {
-            return Server::start(launch, self.cores).await;
-        }
-        launch.ask_for_credentials(row.applies_to(Product::Nsq));
-        let server = Server::start(launch, self.cores).await?;
-        token::obtain(server.addresses().http).await?;
-        Ok(server)
+        let guard = match self.options.with_token && product == Product::Rollcall {
+            true if row.applies_to(Product::Nsq) => Guard::TokenOrTrust,
+            true => Guard::Token,
+            false => Guard::Open,
+        };
+        Server::start(Launch::plan(product, path, self.options.java.as_deref())?.guarded(guard)?, self.cores).await
     }
 }
 

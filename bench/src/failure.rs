@@ -1,5 +1,6 @@
 //! Why a row has no figure for a server.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
@@ -23,6 +24,8 @@ pub(crate) enum Failure {
     Closed,
     #[error("could not start: {0}")]
     Start(String),
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: String },
     #[error("HTTP/2: {0}")]
     H2(#[from] h2::Error),
     #[error("HTTP: {0}")]

@@ -3,15 +3,17 @@
 //! It shares no code with Rollcall, so a misreading of a protocol cannot cancel out.
 
 mod campaign;
+mod dns;
 mod failure;
 mod figure;
 mod nacos;
 mod nsq;
 mod options;
+mod report;
 mod rows;
 mod server;
 mod stats;
-mod table;
+mod tls;
 mod token;
 mod trial;
 mod web;
@@ -26,8 +28,8 @@ use tokio::task::LocalSet;
 use crate::campaign::Campaign;
 use crate::failure::Result;
 use crate::options::Options;
+use crate::report::{Page, Results, Table};
 use crate::server::Cores;
-use crate::table::Table;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -45,15 +47,13 @@ async fn run(options: &Options) -> Result<ExitCode> {
     let cores = Cores::claim(options.both_cores)?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
 
-    let mut rows = rows::select(&options.rows);
-    let mut table = Table::new(&rows);
+    let page = options.update.as_deref().map(Page::open).transpose()?;
+    let (mut rows, mut results) = (rows::select(&options.rows), Results::default());
     rows.sort_by_key(|row| row.jvm);
     let measure = async {
         let mut campaign = Campaign::new(cores, options);
         for row in &rows {
-            for (product, outcome) in campaign.measure(row).await {
-                table.record(row, product, outcome);
-            }
+            results.record(row, campaign.measure(row).await);
         }
     };
     // Dropping the measurement kills its server and removes its directory; finished rows are still printed.
@@ -62,6 +62,9 @@ async fn run(options: &Options) -> Result<ExitCode> {
         _ = interrupt.recv() => false,
         _ = terminate.recv() => false,
     };
-    print!("{table}");
-    Ok(if finished && !table.has_failures() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    print!("{}", Table(&results));
+    if let Some(page) = page.filter(|_| finished) {
+        page.update(&results)?;
+    }
+    Ok(if finished && results.failures().next().is_none() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -49,6 +49,9 @@ pub(crate) struct Options {
     /// Every server may use the generator's core too, which is for profiling and not for comparing
     #[arg(long)]
     pub both_cores: bool,
+    /// Put the rows into this page's table, and into the .json and .svg files beside it. Other rows are kept
+    #[arg(long, value_name = "PAGE", conflicts_with_all = ["with_token", "both_cores"])]
+    pub update: Option<PathBuf>,
 }
 
 impl Options {

@@ -19,6 +19,10 @@ pub(crate) fn column_medians(rows: &[Vec<f64>]) -> Vec<f64> {
     (0..width).map(|column| median(&rows.iter().map(|row| row[column]).collect::<Vec<_>>())).collect()
 }
 
+pub(crate) fn largest(samples: &[f64]) -> f64 {
+    percentile(samples, 100)
+}
+
 pub(crate) fn mean(samples: &[f64]) -> f64 {
     samples.iter().sum::<f64>() / samples.len() as f64
 }

@@ -1,4 +1,4 @@
-//! `--with-token`: Rollcall asks for credentials, and every request carries an ordinary user's login token.
+//! When Rollcall asks for credentials, every request carries an ordinary user's login token.
 
 use std::cell::RefCell;
 use std::net::SocketAddr;

@@ -32,6 +32,8 @@ pub(crate) struct Trial<'a> {
     pub runs: usize,
     pub seeds: RefCell<fastrand::Rng>,
     pub background: Background,
+    /// New gRPC connections say that they take compressed messages, as the Java and Python SDKs do.
+    pub accepts_gzip: bool,
 }
 
 /// A client of a request row: each call makes one request and checks its answer.
@@ -98,7 +100,19 @@ impl Trial<'_> {
     ) -> Result<Runs> {
         let callers = &mut callers.collect::<Vec<_>>();
         self.window(callers, PRIMING).await?;
-        self.repeat(async || Ok(vec![figure(&self.window(callers, self.options.duration).await?)])).await
+        self.repeat(async || {
+            let (meter, ticks) = (self.server.meter(), self.server.meter().ticks()?);
+            let window = self.window(callers, self.options.duration).await?;
+            let (busy, kernel) = (window.server_cpu.div_duration_f64(window.elapsed), meter.kernel_share_since(ticks)?);
+            eprintln!(
+                "  {:.0}/s; server {:.0}% busy, {:.0}% of that in the kernel",
+                window.rate(),
+                busy * 1e2,
+                kernel * 1e2
+            );
+            Ok(vec![figure(&window)])
+        })
+        .await
     }
 
     async fn window(&self, callers: &mut [impl Caller], length: Duration) -> Result<Window> {

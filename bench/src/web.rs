@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::net::SocketAddr;
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, HOST, USER_AGENT};
-use http::{HeaderValue, Method, Request, StatusCode};
-use http_body_util::{BodyExt, Empty};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT};
+use http::{HeaderValue, Method, Request};
+use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
@@ -24,7 +24,7 @@ pub(crate) struct Client {
     address: SocketAddr,
     host: HeaderValue,
     background: Background,
-    sender: SendRequest<Empty<Bytes>>,
+    sender: SendRequest<Full<Bytes>>,
     _connection: Task,
 }
 
@@ -50,8 +50,17 @@ impl Client {
         self.send(Method::GET, target).await
     }
 
-    /// The body of the answer, whose status must be 200.
     pub(crate) async fn send(&mut self, method: Method, target: &str) -> Result<Bytes> {
+        self.send_with(method, target, None).await
+    }
+
+    /// Takes a content type and a body. Returns the body of the answer, whose status must be one of success.
+    pub(crate) async fn send_with(
+        &mut self,
+        method: Method,
+        target: &str,
+        body: Option<(&str, Bytes)>,
+    ) -> Result<Bytes> {
         // Tomcat closes a connection after 100 requests.
         if self.sender.ready().await.is_err() {
             *self = Self::connect(self.address, &self.background).await?;
@@ -67,12 +76,15 @@ impl Client {
         let request = request
             .method(method)
             .header(HOST, &self.host)
-            .header(USER_AGENT, HeaderValue::from_static("rollcall-bench"))
-            .body(Empty::new())?;
+            .header(USER_AGENT, HeaderValue::from_static("rollcall-bench"));
+        let request = match body {
+            Some((content_type, body)) => request.header(CONTENT_TYPE, content_type).body(body.into()),
+            None => request.body(Full::default()),
+        }?;
         let response = self.sender.send_request(request).await?;
         let status = response.status();
         let body = response.into_body().collect().await?.to_bytes();
-        ensure!(status == StatusCode::OK, "{status} for {target}: {}", excerpt(&body));
+        ensure!(status.is_success(), "{status} for {target}: {}", excerpt(&body));
         Ok(body)
     }
 }

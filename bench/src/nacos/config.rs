@@ -125,17 +125,18 @@ impl Inbox for Listening {
 pub(crate) struct Client(Connection);
 
 impl Client {
-    /// Clients that accept notices for the given config once they `listen` to it, and no others.
+    /// A client that accepts notices for the given config once it `listen`s to it, and no others.
+    pub(crate) async fn connect(trial: &Trial<'_>, config: Option<&Rc<Config>>) -> Result<Self> {
+        let listening = Listening(config.map(|config| (config.clone(), config.audience.add_seat())));
+        Connection::open(trial, listening).await.map(Self)
+    }
+
     pub(crate) async fn connect_many(
         trial: &Trial<'_>,
         count: usize,
         config: Option<&Rc<Config>>,
     ) -> Result<Vec<Self>> {
-        open_many(count, || async {
-            let listening = Listening(config.map(|config| (config.clone(), config.audience.add_seat())));
-            Connection::open(trial.server.addresses().grpc, &trial.background, listening).await.map(Self)
-        })
-        .await
+        open_many(count, || Self::connect(trial, config)).await
     }
 
     /// Changes the content and publishes it.

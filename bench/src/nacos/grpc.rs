@@ -2,25 +2,26 @@
 
 use std::cell::Cell;
 use std::future::pending;
-use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use h2::SendStream;
 use h2::client::{ResponseFuture, SendRequest};
-use h2::{RecvStream, SendStream};
 use http::header::{CONTENT_TYPE, TE, USER_AGENT};
 use http::{HeaderValue, Request, Uri};
 use serde::Deserialize;
 use serde_json::json;
-use tokio::net::TcpStream;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Notify;
 use tokio::time::{MissedTickBehavior, interval_at, sleep};
 
-use super::payload::{Deframer, Message, encode, succeeded};
-use crate::failure::{Failure, PATIENCE, Result, ensure, within};
-use crate::trial::{Background, Task};
+use super::downstream::Downstream;
+use super::payload::{Message, encode, succeeded};
+use crate::failure::{Failure, PATIENCE, Result, within};
+use crate::server::Server;
+use crate::trial::{Task, Trial};
 use crate::web;
 
 const CLIENT_VERSION: &str = "Nacos-Java-Client:v2.5.1";
@@ -29,6 +30,8 @@ const WINDOW_BYTES: u32 = 10 << 20;
 pub(crate) const HEALTH_PERIOD: Duration = Duration::from_secs(5);
 /// What SDKs wait for when the server does not confirm their set-up.
 const SETUP_PAUSE: Duration = Duration::from_millis(100);
+/// Real clients inflate a push on machines of their own. Here that must wait until the others have received theirs.
+const INFLATE_AFTER: Duration = Duration::from_millis(100);
 
 /// What a connection does with the server's pushes.
 pub(crate) trait Inbox: 'static {
@@ -66,13 +69,13 @@ pub(crate) enum Stall {
 
 impl Connection {
     /// The connection's task ends when it is dropped, or with a fault.
-    pub(crate) async fn open<I: Inbox>(address: SocketAddr, background: &Background, inbox: I) -> Result<Self> {
-        let (channel, mut socket) = Channel::open(address).await?;
+    pub(crate) async fn open<I: Inbox>(trial: &Trial<'_>, inbox: I) -> Result<Self> {
+        let (channel, mut socket) = Channel::open(trial.server, trial.accepts_gzip).await?;
         let pushes = while_open(&mut socket, channel.set_up(I::MODULE)).await?;
         let (checks, conduct) = (channel.clone(), Rc::<Conduct>::default());
         let kept = conduct.clone();
         // One task reads the socket and checks each push while it is still in the processor's cache.
-        let task = background.spawn(async move {
+        let task = trial.background.spawn(async move {
             let work = async { tokio::try_join!(pushes.answer(inbox, &kept), checks.check_health(&kept)).map(drop) };
             tokio::select! {
                 biased;
@@ -108,12 +111,16 @@ pub(crate) async fn open_many<T, F: Future<Output = Result<T>>>(count: usize, op
 }
 
 /// Passes once the server answers the first request of the handshake.
-pub(crate) async fn probe(address: SocketAddr) -> Result<()> {
-    let (channel, mut socket) = Channel::open(address).await?;
+pub(crate) async fn probe(server: &Server) -> Result<()> {
+    let (channel, mut socket) = Channel::open(server, false).await?;
     while_open(&mut socket, channel.check_server()).await.map(drop)
 }
 
-type Socket = h2::client::Connection<TcpStream>;
+trait Wire: AsyncRead + AsyncWrite + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin> Wire for T {}
+
+type Socket = h2::client::Connection<Box<dyn Wire>>;
 
 async fn while_open<T>(socket: &mut Socket, work: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::select! {
@@ -128,34 +135,52 @@ struct Channel {
     sender: SendRequest<Bytes>,
     unary: Uri,
     stream: Uri,
+    accepts_gzip: bool,
 }
 
 impl Channel {
-    async fn open(address: SocketAddr) -> Result<(Self, Socket)> {
+    async fn open(server: &Server, accepts_gzip: bool) -> Result<(Self, Socket)> {
+        let address = server.addresses().grpc;
+        let plain = web::connect(address).await?;
+        let wire: Box<dyn Wire> = match server.tls() {
+            Some(tls) => Box::new(tls.wrap(plain).await?),
+            None => Box::new(plain),
+        };
         let (sender, socket) = h2::client::Builder::new()
             .initial_window_size(WINDOW_BYTES)
             .initial_connection_window_size(WINDOW_BYTES)
             .enable_push(false)
-            .handshake(web::connect(address).await?)
+            .handshake(wire)
             .await?;
         let uri = |path| Uri::builder().scheme("http").authority(address.to_string()).path_and_query(path).build();
-        Ok((Self { sender, unary: uri("/Request/request")?, stream: uri("/BiRequestStream/requestBiStream")? }, socket))
+        Ok((
+            Self {
+                sender,
+                unary: uri("/Request/request")?,
+                stream: uri("/BiRequestStream/requestBiStream")?,
+                accepts_gzip,
+            },
+            socket,
+        ))
     }
 
     async fn begin(&self, uri: &Uri) -> Result<(ResponseFuture, SendStream<Bytes>)> {
-        let request = Request::post(uri)
+        let mut request = Request::post(uri)
             .header(CONTENT_TYPE, HeaderValue::from_static("application/grpc"))
             .header(TE, HeaderValue::from_static("trailers"))
             .header(USER_AGENT, HeaderValue::from_static("grpc-java-netty/1.64.2"))
             .body(())?;
+        if self.accepts_gzip {
+            request.headers_mut().insert("grpc-accept-encoding", HeaderValue::from_static("gzip"));
+        }
         Ok(self.sender.clone().ready().await?.send_request(request, false)?)
     }
 
     async fn call(&self, request: Bytes, reply: &str) -> Result<Bytes> {
         let (response, mut upstream) = self.begin(&self.unary).await?;
         upstream.send_data(request, true)?;
-        let mut downstream = Downstream::open(response).await?;
-        let message = downstream.next().await?;
+        let mut downstream = Downstream::open(response, self.accepts_gzip).await?;
+        let message = downstream.next().await?.open()?;
         downstream.finish().await?;
         message.body_of(reply)
     }
@@ -187,9 +212,9 @@ impl Channel {
         if !confirms {
             sleep(SETUP_PAUSE).await;
         }
-        let mut downstream = Downstream::open(response).await?;
+        let mut downstream = Downstream::open(response, self.accepts_gzip).await?;
         if confirms {
-            downstream.next().await?.body_of("SetupAckRequest")?;
+            downstream.next().await?.open()?.body_of("SetupAckRequest")?;
         }
         Ok(Pushes { upstream, downstream })
     }
@@ -219,58 +244,22 @@ struct Pushes {
 
 impl Pushes {
     async fn answer<I: Inbox>(mut self, inbox: I, conduct: &Conduct) -> Result<()> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Detection {
-            request_id: String,
-        }
         loop {
-            let push = self.downstream.next().await?;
+            let frame = self.downstream.next().await?;
             let arrived = Instant::now();
             if conduct.ignores_pushes.get() {
                 return pending().await;
             }
+            if frame.is_compressed() {
+                sleep(INFLATE_AFTER).await;
+            }
+            let push = frame.open()?;
             let (kind, id) = match push.kind.as_str() {
-                "ClientDetectionRequest" => {
-                    ("ClientDetectionResponse", serde_json::from_slice::<Detection>(&push.json)?.request_id)
-                }
+                "ClientDetectionRequest" => ("ClientDetectionResponse", push.request_id()?),
                 _ => (I::ACKNOWLEDGEMENT, inbox.receive(push, arrived).await?),
             };
             let answer = format!(r#"{{"resultCode":200,"errorCode":0,"success":true,"requestId":{}}}"#, json!(id));
             self.upstream.send_data(encode(kind, &[], answer), false)?;
         }
-    }
-}
-
-struct Downstream {
-    body: RecvStream,
-    deframer: Deframer,
-}
-
-impl Downstream {
-    async fn open(response: ResponseFuture) -> Result<Self> {
-        let (head, body) = response.await?.into_parts();
-        ensure!(head.status.is_success() && !head.headers.contains_key("grpc-status"), "call refused: {head:?}");
-        Ok(Self { body, deframer: Deframer::default() })
-    }
-
-    async fn next(&mut self) -> Result<Message> {
-        loop {
-            if let Some(message) = self.deframer.pop()? {
-                return Ok(message);
-            }
-            let chunk = self.body.data().await.ok_or(Failure::Closed)??;
-            self.body.flow_control().release_capacity(chunk.len())?;
-            self.deframer.push(chunk);
-        }
-    }
-
-    async fn finish(mut self) -> Result<()> {
-        while let Some(chunk) = self.body.data().await {
-            ensure!(chunk?.is_empty(), "two replies to one request");
-        }
-        let trailers = self.body.trailers().await?.unwrap_or_default();
-        ensure!(trailers.get("grpc-status").is_some_and(|status| status == "0"), "call ended with {trailers:?}");
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use http::Method;
 use serde::Deserialize;
 
 use super::naming::Change;
-use super::service::{Instance, Listing, Service};
+use super::service::{Digest, Instance, Listing, Service};
 use super::{GROUP, NAMESPACE};
 use crate::failure::{Result, ensure, excerpt};
 use crate::trial::Trial;
@@ -49,8 +49,12 @@ pub(crate) async fn beat(client: &mut Client, service: &Service, instance: &Inst
 
 /// Checks that the server lists exactly what is registered.
 pub(crate) async fn list(client: &mut Client, service: &Service) -> Result<()> {
+    service.check(listed(client, service).await?)
+}
+
+pub(crate) async fn listed(client: &mut Client, service: &Service) -> Result<Digest> {
     let answer = client.get(&(service_target("/list", service) + "&healthyOnly=false")).await?;
-    service.check(&Listing::parse(&answer)?)
+    service.digest(&Listing::parse(&answer)?)
 }
 
 fn service_target(route: &str, service: &Service) -> String {

@@ -2,6 +2,7 @@
 
 pub(crate) mod audience;
 pub(crate) mod config;
+mod downstream;
 pub(crate) mod grpc;
 pub(crate) mod http;
 pub(crate) mod naming;

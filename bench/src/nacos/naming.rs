@@ -1,6 +1,6 @@
 //! Naming over gRPC: providers, subscribers and the requests that they send.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Instant;
@@ -36,11 +36,13 @@ impl Change {
 pub(crate) struct Watched {
     pub service: Service,
     pub audience: Audience<Digest>,
+    /// The size on the wire of the latest push.
+    pub push_bytes: Cell<usize>,
 }
 
 impl Watched {
     pub(crate) fn random(rng: &mut Rng) -> Rc<Self> {
-        Rc::new(Self { service: Service::random(rng), audience: Audience::new() })
+        Rc::new(Self { service: Service::random(rng), audience: Audience::new(), push_bytes: Cell::new(0) })
     }
 
     /// Waits until every subscriber holds what is registered now, and returns when the last received it.
@@ -58,12 +60,13 @@ impl Inbox for Rc<Subscriptions> {
     const ACKNOWLEDGEMENT: &str = "NotifySubscriberResponse";
 
     async fn receive(&self, push: Message, arrived: Instant) -> Result<String> {
-        let json = push.body_of("NotifySubscriberRequest")?;
+        let (wire_bytes, json) = (push.wire_bytes, push.body_of("NotifySubscriberRequest")?);
         let listing = Listing::parse(&json)?;
         let subscription = self.0.borrow().get(&listing.name).cloned();
         let (watched, seat) =
             subscription.ok_or_else(|| Failure::Wrong(format!("a push of {} without a subscription", listing.name)))?;
         let (digest, id) = (watched.service.digest(&listing)?, listing.request_id);
+        watched.push_bytes.set(wire_bytes);
         // The next push reuses this memory while it is still in the processor's cache.
         drop(json);
         watched.audience.tell(seat, digest, arrived).await;
@@ -79,11 +82,7 @@ pub(crate) struct Client {
 impl Client {
     pub(crate) async fn connect(trial: &Trial<'_>) -> Result<Self> {
         let subscriptions = Rc::<Subscriptions>::default();
-        let address = trial.server.addresses().grpc;
-        Ok(Self {
-            connection: Connection::open(address, &trial.background, subscriptions.clone()).await?,
-            subscriptions,
-        })
+        Ok(Self { connection: Connection::open(trial, subscriptions.clone()).await?, subscriptions })
     }
 
     pub(crate) async fn connect_many(trial: &Trial<'_>, count: usize) -> Result<Vec<Self>> {
@@ -110,12 +109,16 @@ impl Client {
 
     /// Checks that the server lists exactly what is registered.
     pub(crate) async fn query(&self, service: &Service) -> Result<()> {
+        service.check(self.listed(service).await?)
+    }
+
+    pub(crate) async fn listed(&self, service: &Service) -> Result<Digest> {
         let query = request("ServiceQueryRequest", service, r#""cluster":"","healthyOnly":false,"udpPort":0"#);
-        service.check(&Listing::parse(&self.connection.call(query, "QueryServiceResponse").await?)?)
+        service.digest(&Listing::parse(&self.connection.call(query, "QueryServiceResponse").await?)?)
     }
 
     pub(crate) async fn subscribe(&self, watched: &Rc<Watched>) -> Result<()> {
-        let Watched { service, audience } = &**watched;
+        let Watched { service, audience, .. } = &**watched;
         let seat = audience.add_seat();
         self.subscriptions.0.borrow_mut().insert(service.name.clone(), (watched.clone(), seat));
         let subscribe = request("SubscribeServiceRequest", service, r#""subscribe":true,"clusters":"""#);

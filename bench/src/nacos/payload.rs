@@ -1,8 +1,10 @@
 //! Nacos's gRPC envelope: a type name and a JSON body in a length-prefixed protobuf message.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::io::Read;
 
-use bytes::{Buf, BufMut, Bytes, BytesMut};
+use bytes::{BufMut, Bytes, BytesMut};
+use flate2::bufread::GzDecoder;
 use prost::Message as _;
 use serde::Deserialize;
 
@@ -50,9 +52,39 @@ pub(crate) fn encode(kind: &str, headers: &[(&str, &str)], json: String) -> Byte
 pub(crate) struct Message {
     pub kind: String,
     pub json: Bytes,
+    pub wire_bytes: usize,
+}
+
+/// A message as it came, with its prefix.
+pub(crate) struct Frame(Bytes);
+
+impl Frame {
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.0[0] != 0
+    }
+
+    pub(crate) fn open(self) -> Result<Message> {
+        let mut content = self.0.slice(PREFIX_BYTES..);
+        if self.is_compressed() {
+            let mut inflated = Vec::new();
+            GzDecoder::new(&content[..]).read_to_end(&mut inflated)?;
+            content = inflated.into();
+        }
+        let Payload { metadata, body } = Payload::decode(content)?;
+        Ok(Message { kind: metadata.kind, json: body.value, wire_bytes: self.0.len() })
+    }
 }
 
 impl Message {
+    pub(crate) fn request_id(&self) -> Result<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Push {
+            request_id: String,
+        }
+        Ok(serde_json::from_slice::<Push>(&self.json)?.request_id)
+    }
+
     /// The body, provided that the message has this type.
     pub(crate) fn body_of(self, kind: &str) -> Result<Bytes> {
         ensure!(self.kind == kind, "{} instead of {kind}: {}", self.kind, excerpt(&self.json));
@@ -84,16 +116,9 @@ impl Deframer {
         self.chunks.push_back(chunk);
     }
 
-    pub(crate) fn pop(&mut self) -> Result<Option<Message>> {
+    pub(crate) fn pop(&mut self) -> Option<Frame> {
         let length = self.chunks.iter().flatten().take(PREFIX_BYTES).skip(1).fold(0, |n, &b| n << 8 | usize::from(b));
-        if self.buffered < PREFIX_BYTES + length {
-            return Ok(None);
-        }
-        let mut frame = self.take(PREFIX_BYTES + length);
-        ensure!(frame[0] == 0, "a compressed message, though none was asked for");
-        frame.advance(PREFIX_BYTES);
-        let Payload { metadata, body } = Payload::decode(frame)?;
-        Ok(Some(Message { kind: metadata.kind, json: body.value }))
+        (self.buffered >= PREFIX_BYTES + length).then(|| Frame(self.take(PREFIX_BYTES + length)))
     }
 
     fn take(&mut self, length: usize) -> Bytes {
@@ -127,7 +152,8 @@ mod tests {
             let (mut deframer, mut seen) = (Deframer::default(), Vec::new());
             for chunk in stream.chunks(size) {
                 deframer.push(Bytes::copy_from_slice(chunk));
-                while let Some(message) = deframer.pop().unwrap() {
+                while let Some(frame) = deframer.pop() {
+                    let message = frame.open().unwrap();
                     seen.push((message.kind, message.json));
                 }
             }
@@ -139,6 +165,10 @@ mod tests {
     fn a_refusal_or_another_type_is_a_wrong_answer() {
         assert!(succeeded(br#"{"resultCode":200}"#).is_ok());
         assert!(succeeded(br#"{"resultCode":500,"errorCode":403}"#).is_err());
-        assert!(Message { kind: "ErrorResponse".into(), json: Bytes::new() }.body_of("InstanceResponse").is_err());
+        assert!(
+            Message { kind: "ErrorResponse".into(), json: Bytes::new(), wire_bytes: 0 }
+                .body_of("InstanceResponse")
+                .is_err()
+        );
     }
 }

@@ -90,9 +90,15 @@ impl Service {
         self.parsed.borrow().front().map_or(f64::NAN, |(hosts, _)| hosts.len() as f64)
     }
 
+    /// A list may have this instance, though an exact one does not. Returns its fingerprint.
+    pub(crate) fn allow(&self, instance: &Instance) -> u64 {
+        let fingerprint = instance.fingerprint();
+        self.known.borrow_mut().insert(fingerprint);
+        fingerprint
+    }
+
     pub(crate) fn add(&self, instance: &Instance) {
-        let new = instance.fingerprint();
-        self.known.borrow_mut().insert(new);
+        let new = self.allow(instance);
         self.expected.update(|old| Digest { instances: old.instances + 1, fingerprints: old.fingerprints ^ new });
     }
 
@@ -101,9 +107,9 @@ impl Service {
         self.expected.update(|old| Digest { instances: old.instances - 1, fingerprints: old.fingerprints ^ gone });
     }
 
-    /// Checks that a list names this service and holds exactly what is registered now.
-    pub(crate) fn check(&self, listing: &Listing) -> Result<()> {
-        let (listed, expected) = (self.digest(listing)?, self.expected());
+    /// Checks that a list holds exactly what is registered now.
+    pub(crate) fn check(&self, listed: Digest) -> Result<()> {
+        let expected = self.expected();
         let (name, count, wanted) = (&self.name, listed.instances, expected.instances);
         ensure!(listed == expected, "{name} lists {count} instances that are not the {wanted} registered");
         Ok(())
@@ -176,7 +182,7 @@ mod tests {
 
     fn check(service: &Service, name: &str, hosts: &[&Instance]) -> Result<()> {
         let reply = json!({"resultCode": 200, "serviceInfo": {"name": name, "hosts": hosts, "valid": true}});
-        service.check(&Listing::parse(reply.to_string().as_bytes())?)
+        service.check(service.digest(&Listing::parse(reply.to_string().as_bytes())?)?)
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::link::Link;
-use super::node::{self, CHANNELS, DEPTH};
+use super::node::{CHANNELS, DEPTH, Mock};
 use crate::failure::{Result, ensure, excerpt};
 use crate::trial::{Task, Trial, gather, random_name};
 
@@ -34,6 +34,7 @@ pub(crate) struct Topic {
 pub(crate) struct Directory {
     pub topics: Vec<Topic>,
     nodes: Vec<Node>,
+    mocks: Vec<Mock>,
     tasks: Vec<Task>,
 }
 
@@ -48,9 +49,8 @@ impl Directory {
     /// Starts the nodes and registers their topics, which last as long as the links.
     pub(crate) async fn register(trial: &Trial<'_>, size: Size) -> Result<(Self, Vec<Link>)> {
         let mut rng = trial.rng();
-        let (ports, servers): (Vec<_>, _) =
-            gather((0..size.nodes).map(|_| node::serve(&trial.background))).await?.into_iter().unzip();
-        let nodes: Vec<_> = ports.into_iter().map(|port| Node::new(random_name(&mut rng, "nsqd-"), port)).collect();
+        let mocks = gather((0..size.nodes).map(|_| Mock::serve(&trial.background))).await?;
+        let nodes: Vec<_> = mocks.iter().map(|mock| Node::new(random_name(&mut rng, "nsqd-"), mock.port)).collect();
         let mut turns = nodes.iter().cycle();
         let suffix = if size.is_ephemeral { "#ephemeral" } else { "" };
         let topics = (0..size.topics).map(|_| Topic {
@@ -58,7 +58,8 @@ impl Directory {
             channels: CHANNELS.map(|name| name.to_owned() + suffix),
             nodes: turns.by_ref().take(size.nodes_per_topic).cloned().collect(),
         });
-        let directory = Self { topics: topics.collect(), nodes, tasks: servers };
+        let directory = Self { topics: topics.collect(), nodes, mocks, tasks: Vec::new() };
+        directory.mocks.iter().zip(&directory.nodes).for_each(|(mock, node)| mock.hold(directory.topics_of(node)));
         let links = gather(directory.nodes.iter().map(async |node| {
             let mut link = Link::identify(trial.server.addresses().lookup_tcp, node).await?;
             let mut lines = String::new();
@@ -69,6 +70,11 @@ impl Directory {
         }))
         .await?;
         Ok((directory, links))
+    }
+
+    /// The HTTP address of a node of the first topic.
+    pub(crate) fn first_node(&self) -> String {
+        format!("{}:{}", self.nodes[0].broadcast_address, self.nodes[0].http_port)
     }
 
     /// A topic that each node has, in the order of the links.

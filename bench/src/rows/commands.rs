@@ -9,7 +9,9 @@ use tokio::process::{Child, Command};
 
 use super::footprint::subscribed_population;
 use crate::failure::{Failure, PATIENCE, Result, ensure, eventually, within};
+use crate::figure::Unit::Millis;
 use crate::nacos::naming::Client;
+use crate::stats::largest;
 use crate::trial::{Runs, Trial, gather};
 
 const SUBSCRIBERS_OF_THE_DRAINED: usize = 100;
@@ -28,11 +30,18 @@ async fn output(trial: &Trial<'_>, line: &str) -> Result<String> {
     Ok(out)
 }
 
+/// The seconds since the command began, which go to standard error too.
+fn noted(line: &str, began: Instant) -> f64 {
+    let took = began.elapsed().as_secs_f64();
+    eprintln!("  {:>10}  {line}", Millis.show(took));
+    took
+}
+
 /// The output has to hold `words` at least `count` times.
 pub(super) async fn time(trial: &Trial<'_>, line: &str, words: &str, count: usize) -> Result<f64> {
     let began = Instant::now();
     let said = output(trial, line).await?;
-    let took = began.elapsed().as_secs_f64();
+    let took = noted(line, began);
     let found = said.matches(words).count();
     ensure!(found >= count, "{line}: {words:?} came {found} times");
     Ok(took)
@@ -46,12 +55,12 @@ async fn time_first_line(trial: &Trial<'_>, line: &str, words: &str) -> Result<f
     let (mut out, mut err) = (BufReader::new(out).lines(), BufReader::new(err).lines());
     let first = async { Ok(tokio::select! { line = out.next_line() => line, line = err.next_line() => line }?) };
     match within(PATIENCE, "a command", first).await? {
-        Some(said) if said.contains(words) => Ok(began.elapsed().as_secs_f64()),
+        Some(said) if said.contains(words) => Ok(noted(line, began)),
         said => Err(Failure::Wrong(format!("{line}: {said:?}"))),
     }
 }
 
-/// In the order of the row's figures.
+/// The slower of the two commands that list a whole registry, and the slowest of the others.
 pub(super) async fn each(trial: &Trial<'_>) -> Result<Runs> {
     let population = subscribed_population(trial).await?;
     let (watched, audience) =
@@ -70,13 +79,13 @@ pub(super) async fn each(trial: &Trial<'_>) -> Result<Runs> {
     trial
         .repeat(async || {
             run += 1;
-            Ok(vec![
-                time(trial, "services", "10/10", 10_000).await?,
+            let lists =
+                [time(trial, "services", "10/10", 10_000).await?, time(trial, "clients", "connection", 5_000).await?];
+            let others = [
                 time(trial, &format!("services {name}"), "10/10", 1).await?,
                 time(trial, "services --troubled", "SERVICE", 1).await?,
                 time(trial, &format!("instances {name}"), "serving", 10).await?,
                 time(trial, &format!("subscribers {name}"), "current", SUBSCRIBERS_OF_THE_DRAINED).await?,
-                time(trial, "clients", "connection", 5_000).await?,
                 time(trial, "topics", "TOPIC", 1).await?,
                 time(trial, &format!("drain {instance} --poll-interval 0s"), "is drained", 1).await?,
                 time(trial, &format!("undrain {instance}"), "not drained", 1).await?,
@@ -89,7 +98,8 @@ pub(super) async fn each(trial: &Trial<'_>) -> Result<Runs> {
                 time(trial, &format!("token create t{run} --role r"), "rollcall_", 1).await?,
                 time(trial, "user list", "USER", 1).await?,
                 time(trial, "audit", "undrained", 1).await?,
-            ])
+            ];
+            Ok(vec![largest(&lists), largest(&others)])
         })
         .await
 }

@@ -12,6 +12,10 @@ use crate::trial::{CALLERS, Runs, Trial, Window, gather};
 
 pub(super) async fn grpc_read(trial: &Trial<'_>, size: usize) -> Result<Runs> {
     let (clients, configs) = published(trial, CALLERS, size).await?;
+    read_with(trial, &clients, &configs).await
+}
+
+pub(super) async fn read_with(trial: &Trial<'_>, clients: &[Client], configs: &[Rc<Config>]) -> Result<Runs> {
     let callers = clients.iter().map(|client| {
         let (configs, mut rng) = (&configs, trial.rng());
         async move || client.read(&configs[rng.usize(..configs.len())]).await
@@ -34,9 +38,13 @@ pub(super) async fn http_read(trial: &Trial<'_>, size: usize) -> Result<Runs> {
 /// Each writer keeps changing a config of its own.
 pub(super) async fn publish(trial: &Trial<'_>, size: usize) -> Result<Runs> {
     let (clients, configs) = published(trial, CALLERS, size).await?;
-    let callers = clients.iter().zip(&configs).map(|(client, config)| async move || client.publish(config).await);
+    publish_with(trial, &clients, &configs).await
+}
+
+pub(super) async fn publish_with(trial: &Trial<'_>, clients: &[Client], configs: &[Rc<Config>]) -> Result<Runs> {
+    let callers = clients.iter().zip(configs).map(|(client, config)| async move || client.publish(config).await);
     let runs = trial.saturate(callers, Window::rate).await?;
-    readable(&clients, &configs).await?;
+    readable(clients, configs).await?;
     Ok(runs)
 }
 
@@ -79,7 +87,7 @@ pub(super) async fn published(trial: &Trial<'_>, count: usize, size: usize) -> R
     Ok((clients, configs))
 }
 
-async fn readable(clients: &[Client], configs: &[Rc<Config>]) -> Result<()> {
-    let reads = clients.iter().zip(configs).map(|(client, config)| eventually(async || client.read(config).await));
+pub(super) async fn readable(clients: impl IntoIterator<Item = &Client>, configs: &[Rc<Config>]) -> Result<()> {
+    let reads = clients.into_iter().zip(configs).map(|(client, config)| eventually(async || client.read(config).await));
     gather(reads).await.map(drop)
 }

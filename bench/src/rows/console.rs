@@ -4,33 +4,30 @@ use std::time::Instant;
 
 use super::footprint::subscribed_population;
 use crate::failure::{Result, ensure};
+use crate::figure::Unit::Millis;
 use crate::nsq::directory::Directory;
-use crate::stats::median;
+use crate::stats::{largest, median};
 use crate::trial::{Runs, Trial};
 use crate::web::Client;
 
 const VIEWS: usize = 5;
 
-/// The figure of an area is the time of its slowest page. It runs from the request to the last byte, so it is a little
-/// more than the server's own.
+/// The time of the slowest page runs from the request to the last byte, so it is a little more
+/// than the server's own.
 pub(super) async fn pages(trial: &Trial<'_>) -> Result<Runs> {
     let population = subscribed_population(trial).await?;
     let _configs = super::config::published(trial, 64, super::KIB).await?;
     let directory = Directory::at_rest(trial, super::nsq::LARGE).await?;
     let mut viewer = Client::connect(trial.server.addresses().admin, &trial.background).await?;
     let service = &population.services[0].service.name;
-    let areas = addresses(&mut viewer, service, &directory.topics[0].name).await?;
+    let pages = addresses(&mut viewer, service, &directory.topics[0].name).await?;
     trial
         .repeat(async || {
-            let mut slowest = Vec::new();
-            for pages in &areas {
-                let mut times = Vec::new();
-                for page in pages {
-                    times.push(time(&mut viewer, page).await?);
-                }
-                slowest.push(times.into_iter().fold(0.0, f64::max));
+            let mut times = Vec::new();
+            for page in &pages {
+                times.push(time(&mut viewer, page).await?);
             }
-            Ok(slowest)
+            Ok(vec![largest(&times)])
         })
         .await
 }
@@ -43,6 +40,7 @@ async fn time(viewer: &mut Client, page: &str) -> Result<f64> {
         times.push(asked.elapsed().as_secs_f64());
         ensure!(markup.ends_with(b"</html>"), "{page} is not a whole page");
     }
+    eprintln!("  {:>10}  {page}", Millis.show(median(&times)));
     Ok(median(&times))
 }
 
@@ -55,16 +53,14 @@ async fn linked(viewer: &mut Client, page: &str, start: &str) -> Result<String> 
     Ok(rest.unwrap_or_default().replace("&amp;", "&"))
 }
 
-/// In the order of the row's figures.
-async fn addresses(viewer: &mut Client, service: &str, topic: &str) -> Result<[Vec<String>; 6]> {
+async fn addresses(viewer: &mut Client, service: &str, topic: &str) -> Result<Vec<String>> {
     let search = format!("/services?q={service}");
     let service = linked(viewer, &search, "services/instances?").await?;
     let config = linked(viewer, "/configs", "configs/content?").await?;
     let client = linked(viewer, "/clients", "clients/view?").await?;
     let node = linked(viewer, "/nodes", "nodes/").await?;
     let channel = linked(viewer, &format!("/topics/{topic}"), &format!("topics/{topic}/")).await?;
-    let pages = |list: String| list.split_whitespace().map(str::to_owned).collect();
-    Ok([
+    let areas = [
         "/".into(),
         format!(
             "/services /services?page=200 /services?troubled=1 {search} /services/instances?{service} \
@@ -78,6 +74,6 @@ async fn addresses(viewer: &mut Client, service: &str, topic: &str) -> Result<[V
         ),
         format!("/topics /topics/{topic} /topics/{topic}/{channel} /nodes /nodes/{node} /counter /lookup"),
         "/login /namespaces /users /roles /tokens /cluster /audit".into(),
-    ]
-    .map(pages))
+    ];
+    Ok(areas.iter().flat_map(|area| area.split_whitespace()).map(str::to_owned).collect())
 }

@@ -29,7 +29,15 @@ pub(super) async fn run(trial: &Trial<'_>) -> Result<Runs> {
     let [last, middle] = late_thirds(&resident);
     let before = mean(&resident[PEAK_BEGINS - SAMPLES_PER_LINE..PEAK_BEGINS]);
     let memory = [middle, before, trial.server.meter().peak_bytes()?];
-    Ok(vec![[&[last, middle][..], &late_thirds(&disk), &late_thirds(&descriptors), &memory].concat()])
+    Ok(vec![
+        [
+            &[trial.options.endure.as_secs_f64(), last, middle][..],
+            &late_thirds(&disk),
+            &late_thirds(&descriptors),
+            &memory,
+        ]
+        .concat(),
+    ])
 }
 
 /// The load of the hold row, which is ten times the steady one, stays for a thirtieth of the run.

@@ -6,9 +6,11 @@ mod config;
 mod console;
 mod endurance;
 mod footprint;
+mod guarded;
 mod nsq;
 mod pushes;
 mod requests;
+mod routes;
 mod scale;
 mod transfers;
 mod wear;
@@ -20,7 +22,7 @@ use futures_util::future::LocalBoxFuture;
 
 use crate::failure::Result;
 use crate::figure::Target::{Nothing, Times, TimesThan, Under, Within};
-use crate::figure::Unit::{Count, Mebibytes, Micros, Millis, NanosPerByte, PerSecond, Percent};
+use crate::figure::Unit::{Count, Kibibytes, Mebibytes, Micros, Millis, Minutes, NanosPerByte, PerSecond, Percent};
 use crate::figure::{Figure, Target, Unit};
 use crate::server::Product;
 use crate::trial::{Runs, Trial};
@@ -34,7 +36,7 @@ pub(crate) struct Row {
     pub load: Load,
     peers: &'static [Product],
     pub jvm: Jvm,
-    /// All runs are made on one server, because filling it takes long.
+    /// All runs are made on one server, because starting or filling it takes long. The load may make fewer.
     pub has_one_server: bool,
 }
 
@@ -84,14 +86,20 @@ const fn figure(title: &'static str, unit: Unit, target: Target) -> Figure {
 }
 
 #[rustfmt::skip]
-static ROWS: &[Row] = &[
+pub(crate) static ROWS: &[Row] = &[
     row!("grpc-register", NACOS, requests::grpc_register(), [("gRPC register, CPU", Micros, Times(2.3))]),
     row!("grpc-query-small", NACOS, requests::grpc_query(SMALL), [("gRPC query, small, CPU", Micros, Times(2.2))]),
     row!("grpc-query-large", NACOS, requests::grpc_query(LARGE), [("gRPC query, large, CPU", Micros, Times(3.5))]),
+    row!("grpc-mixed", NACOS, requests::grpc_mixed(LARGE), [("gRPC query, large, 10% writes, CPU", Micros, Nothing)]),
     row!("grpc-push", NACOS, pushes::single(), [("gRPC push, p99", Millis, Times(200.0))]),
     row!("grpc-fan-out", NACOS, pushes::fan_out(), [
         ("gRPC fan-out, time to the last", Millis, Times(8.0)),
         ("gRPC fan-out, CPU per change", Millis, Times(2.0)),
+    ]),
+    row!("grpc-fan-out-gzip", &[], pushes::fan_out_with_gzip(), [
+        ("gRPC fan-out accepting gzip, time to the last", Millis, Nothing),
+        ("The same: CPU per change", Millis, Nothing),
+        ("The same: size of a push", Kibibytes, Nothing),
     ]),
     row!("grpc-storm", NACOS, pushes::storm(), [
         ("gRPC storm, time to the last", Millis, TimesThan(4.0, Product::Nacos)),
@@ -106,6 +114,7 @@ static ROWS: &[Row] = &[
     row!("http-heartbeat", NACOS, requests::heartbeat(), [("HTTP heartbeat, CPU", Micros, Times(3.5))]),
     row!("http-list-small", NACOS, requests::http_list(SMALL), [("HTTP list, small, CPU", Micros, Times(3.0))]),
     row!("http-list-large", NACOS, requests::http_list(LARGE), [("HTTP list, large, CPU", Micros, Times(9.0))]),
+    row!("http-mixed", NACOS, requests::http_mixed(SMALL), [("HTTP list, small, 10% writes, CPU", Micros, Nothing)]),
     row!("config-grpc-small", NACOS, config::grpc_read(KIB), [("Config read, gRPC, 1 KiB, CPU", Micros, Times(2.0))]),
     row!("config-grpc-large", NACOS, config::grpc_read(100 * KIB), [
         ("Config read, gRPC, 100 KiB, CPU", Micros, Times(3.5)),
@@ -119,54 +128,53 @@ static ROWS: &[Row] = &[
         ("Config notice, time to the last", Millis, Times(1.0)),
         ("Config notice, CPU per change", Millis, Times(2.0)),
     ]),
-    row!("cluster-push", &[Product::RNacos], cluster::push(), [("Cluster push, p99", Millis, Times(200.0))]),
+    row!("cluster-push", &[Product::RNacos], cluster::push(), [("Cluster push, p99", Millis, Times(200.0))])
+        .on_one_server(),
     row!("cluster-register", &[Product::RNacos], cluster::register(), [("Cluster register, CPU", Micros, Times(4.0))]),
+    row!("cluster-requests", &[Product::RNacos], cluster::requests(), [
+        ("Cluster query, small, CPU", Micros, Nothing),
+        ("Cluster config read, 1 KiB, CPU", Micros, Nothing),
+        ("Cluster config publish, rate", PerSecond, Nothing),
+    ]).on_one_server(),
     Row { jvm: Jvm::Cold, ..row!("start-empty", NACOS, footprint::start(), [
         ("Idle, RSS", Mebibytes, Times(1.0)),
         ("Start", Millis, Under(0.1)),
     ]) },
-    row!("start-checkpoint", &[], footprint::restart(), [("Start with 100,000 instances", Millis, Under(1.0))]),
-    row!("console-pages", &[], console::pages(), [
-        ("Console, overview", Millis, Under(0.1)),
-        ("Console, slowest page of services", Millis, Under(0.1)),
-        ("Console, slowest page of clients", Millis, Under(0.1)),
-        ("Console, slowest page of configs", Millis, Under(0.1)),
-        ("Console, slowest page of NSQ", Millis, Under(0.1)),
-        ("Console, slowest page of administration", Millis, Under(0.1)),
-    ]),
-    row!("commands-each", &[], commands::each(), [
-        ("Command: services, all 10,000", Millis, Under(0.5)),
-        ("Command: services NAME", Millis, Under(0.1)),
-        ("Command: services --troubled", Millis, Under(0.1)),
-        ("Command: instances", Millis, Under(0.1)),
-        ("Command: subscribers", Millis, Under(0.1)),
-        ("Command: clients, all 5,100", Millis, Under(0.5)),
-        ("Command: topics, of none", Millis, Under(0.1)),
-        ("Command: drain, 100 subscribers", Millis, Under(0.1)),
-        ("Command: undrain", Millis, Under(0.1)),
-        ("Command: why", Millis, Under(0.1)),
-        ("Command: watch, to the snapshot", Millis, Under(0.1)),
-        ("Command: register, until listed", Millis, Under(0.1)),
-        ("Command: evict", Millis, Under(0.1)),
-        ("Command: config put", Millis, Under(0.1)),
-        ("Command: config get", Millis, Under(0.1)),
-        ("Command: token create", Millis, Under(0.1)),
-        ("Command: user list", Millis, Under(0.1)),
-        ("Command: audit", Millis, Under(0.1)),
-    ]),
-    row!("commands-transfer", &[], transfers::each(), [
-        ("Command: doctor", Millis, Under(1.0)),
-        ("Command: migrate, with 1,000 configs", Millis, Under(10.0)),
-        ("Command: backup", Millis, Under(1.0)),
-        ("Command: restore", Millis, Under(1.0)),
-        ("Prometheus: /metrics", Millis, Under(0.1)),
-        ("Prometheus: discovery of 100,000 targets", Millis, Under(1.0)),
-    ]),
     row!("nsq-lookup", NSQ, nsq::lookup(nsq::LARGE), [("NSQ lookup, CPU", Micros, Times(20.0))]),
     row!("nsq-lookup-small", NSQ, nsq::lookup(nsq::SMALL), [("NSQ lookup, small, CPU", Micros, Times(2.0))]),
     row!("nsq-nodes", NSQ, nsq::nodes(), [("NSQ nodes, CPU", Millis, Times(500.0))]),
     row!("nsq-register", NSQ, nsq::register(), [("NSQ register, CPU", Micros, Times(1.7))]),
     row!("nsq-admin", NSQ, nsq::admin(), [("NSQ admin, time to a topic's view", Millis, Times(2.0))]),
+    row!("start-checkpoint", &[], footprint::restart(), [("Start with 100,000 instances", Millis, Under(1.0))]),
+    row!("console-pages", &[], console::pages(), [("Slowest page of the console", Millis, Under(0.1))]).on_one_server(),
+    row!("commands-each", &[], commands::each(), [
+        ("Slowest command that lists all services or clients", Millis, Under(0.5)),
+        ("Slowest other command", Millis, Under(0.1)),
+    ]).on_one_server(),
+    row!("commands-transfer", &[], transfers::each(), [
+        ("Slowest of doctor, backup and restore", Millis, Under(1.0)),
+        ("Migrate, with 1,000 configs", Millis, Under(10.0)),
+    ]).on_one_server(),
+    row!("guarded-token", &[], guarded::token(), [
+        ("With a token against without: gRPC query, small, CPU", Micros, Within(1.2)),
+        ("The same: HTTP list, small, CPU", Micros, Within(1.2)),
+    ]),
+    row!("guarded-reconnect", &[], guarded::reconnect(), [
+        ("5,000 clients return with tokens and TLS: time", Millis, Nothing),
+        ("The same: CPU", Millis, Nothing),
+    ]).on_one_server(),
+    row!("routes", &[], routes::each(), [
+        ("Slowest route: Nacos naming", Millis, Under(0.1)),
+        ("Slowest route: gRPC", Millis, Under(0.1)),
+        ("Slowest route: Nacos config", Millis, Under(0.1)),
+        ("Slowest route: Nacos namespaces, members and connections", Millis, Under(0.1)),
+        ("Slowest route: Nacos accounts", Millis, Under(0.1)),
+        ("Slowest route: nsqlookupd", Millis, Under(0.1)),
+        ("Slowest route: nsqadmin", Millis, Under(0.1)),
+        ("Slowest route: native API and metrics", Millis, Under(0.1)),
+        ("Slowest route: DNS", Millis, Under(0.1)),
+        ("Slowest route that answers with a whole registry", Millis, Under(1.0)),
+    ]).on_one_server(),
     row!("scale-million", &[], scale::million(), [
         ("1,000,000 instances against 100,000: register, CPU", Micros, SCALES),
         ("The same: query, CPU", Micros, SCALES),
@@ -193,6 +201,7 @@ static ROWS: &[Row] = &[
         ("The same: RSS", Mebibytes, Nothing),
     ]),
     row!("endurance", &[], endurance::run(), [
+        ("Endurance, length", Minutes, Nothing),
         ("Endurance, last third against middle third: RSS", Mebibytes, Within(1.05)),
         ("The same: data directory", Mebibytes, Within(1.1)),
         ("The same: open descriptors", Count, Within(1.05)),

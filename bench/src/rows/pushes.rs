@@ -52,6 +52,15 @@ pub(super) async fn fan_out(trial: &Trial<'_>) -> Result<Runs> {
     come_and_go(trial, &population.services[0], 1_000).await
 }
 
+/// The same for subscribers that accept gzip, and the size of a push.
+pub(super) async fn fan_out_with_gzip(trial: &mut Trial<'_>) -> Result<Runs> {
+    trial.accepts_gzip = true;
+    let population = Population::register(trial, 1, 200, 200).await?;
+    let mut runs = come_and_go(trial, &population.services[0], 1_000).await?;
+    runs.iter_mut().for_each(|run| run.push(population.services[0].push_bytes.get() as f64));
+    Ok(runs)
+}
+
 /// The time until the last subscriber holds a change of the service, and its CPU time.
 pub(super) async fn come_and_go(trial: &Trial<'_>, watched: &Rc<Watched>, subscribers: usize) -> Result<Runs> {
     let _subscribers = subscribe(trial, std::slice::from_ref(watched), subscribers).await?;

@@ -3,17 +3,21 @@
 use std::rc::Rc;
 
 use super::{SMALL, Shape};
-use crate::failure::{Result, eventually};
+use crate::failure::{Result, ensure, eventually};
 use crate::nacos::http;
 use crate::nacos::naming::{Change, Client, Population, Watched};
-use crate::nacos::service::{Instance, Service};
+use crate::nacos::service::{Digest, Instance, Service};
 use crate::trial::{CALLERS, Runs, Trial, Window, gather};
 use crate::web;
 
 /// The operations of a provider, over either transport.
 pub(super) trait Provider {
     async fn send(&mut self, change: Change, service: &Service, instance: &Instance<'_>) -> Result<()>;
-    async fn query(&mut self, service: &Service) -> Result<()>;
+    async fn listed(&mut self, service: &Service) -> Result<Digest>;
+
+    async fn query(&mut self, service: &Service) -> Result<()> {
+        service.check(self.listed(service).await?)
+    }
 }
 
 impl Provider for Client {
@@ -21,8 +25,8 @@ impl Provider for Client {
         Client::send(self, change, service, instance).await
     }
 
-    async fn query(&mut self, service: &Service) -> Result<()> {
-        Client::query(self, service).await
+    async fn listed(&mut self, service: &Service) -> Result<Digest> {
+        Client::listed(self, service).await
     }
 }
 
@@ -31,8 +35,8 @@ impl Provider for web::Client {
         http::send(self, change, service, instance).await
     }
 
-    async fn query(&mut self, service: &Service) -> Result<()> {
-        http::list(self, service).await
+    async fn listed(&mut self, service: &Service) -> Result<Digest> {
+        http::listed(self, service).await
     }
 }
 
@@ -96,29 +100,17 @@ pub(super) async fn churn_in(
     services: &[Rc<Watched>],
     providers: Vec<impl Provider>,
 ) -> Result<Runs> {
-    let mut rng = trial.rng();
-    let mut providers: Vec<_> =
-        providers.into_iter().map(|provider| (provider, Instance::random(&mut rng), None)).collect();
-    let callers = providers.iter_mut().map(|(provider, instance, joined)| {
+    let (mut visitors, mut rng) = (Visitor::all(trial, providers), trial.rng());
+    let callers = visitors.iter_mut().map(|visitor| {
         let mut rng = trial.rng();
-        async move || match joined.take() {
-            Some(service) => provider.send(Change::Deregister, service, instance).await,
-            None => {
-                let service = &services[rng.usize(..services.len())].service;
-                *joined = Some(service);
-                provider.send(Change::Register, service, instance).await
-            }
-        }
+        async move || visitor.step(&services[rng.usize(..services.len())].service).await
     });
     let runs = trial.saturate(callers, Window::cpu_per_operation).await?;
-    for (provider, instance, joined) in &mut providers {
-        if let Some(service) = joined {
-            provider.send(Change::Deregister, service, instance).await?;
-        }
-    }
+    gather(visitors.iter_mut().map(Visitor::leave)).await?;
 
     // An acknowledgement alone does not show that such requests have any effect.
-    let (provider, service, instance) = (&mut providers[0].0, Service::random(&mut rng), Instance::random(&mut rng));
+    let (provider, service, instance) =
+        (&mut visitors[0].provider, Service::random(&mut rng), Instance::random(&mut rng));
     for change in [Change::Register, Change::Deregister] {
         change.expect_in(&service, &instance);
         provider.send(change, &service, &instance).await?;
@@ -132,8 +124,7 @@ async fn read<P: Provider>(
     shape: Shape,
     connect: impl AsyncFnOnce() -> Result<Vec<P>>,
 ) -> Result<Runs> {
-    let population = Population::register(trial, shape.services, shape.instances, shape.instances).await?;
-    population.listed().await?;
+    let population = listed_population(trial, shape).await?;
     read_from(trial, &population.services, connect().await?).await
 }
 
@@ -148,4 +139,74 @@ pub(super) async fn read_from(
         async move || reader.query(&services[rng.usize(..services.len())].service).await
     });
     trial.saturate(callers, Window::cpu_per_operation).await
+}
+
+pub(super) async fn grpc_mixed(trial: &Trial<'_>, shape: Shape) -> Result<Runs> {
+    mixed(trial, shape, async || Client::connect_many(trial, CALLERS).await).await
+}
+
+pub(super) async fn http_mixed(trial: &Trial<'_>, shape: Shape) -> Result<Runs> {
+    mixed(trial, shape, async || http::callers(trial).await).await
+}
+
+/// One request in ten registers or deregisters an instance in the services that the others list. A list may lack or
+/// still have those instances while the load runs, and must be exact after it.
+async fn mixed<P: Provider>(
+    trial: &Trial<'_>,
+    shape: Shape,
+    connect: impl AsyncFnOnce() -> Result<Vec<P>>,
+) -> Result<Runs> {
+    let population = listed_population(trial, shape).await?;
+    let mut visitors = Visitor::all(trial, connect().await?);
+    let callers = visitors.iter_mut().map(|visitor| {
+        let (services, mut rng) = (&population.services, trial.rng());
+        async move || {
+            let service = &services[rng.usize(..services.len())].service;
+            if rng.u8(..10) == 0 {
+                service.allow(&visitor.instance);
+                return visitor.step(service).await;
+            }
+            let listed = visitor.provider.listed(service).await?.instances;
+            ensure!(listed >= shape.instances, "{} lists only {listed} instances", service.name);
+            Ok(())
+        }
+    });
+    let runs = trial.saturate(callers, Window::cpu_per_operation).await?;
+    gather(visitors.iter_mut().map(Visitor::leave)).await?;
+    population.listed().await?;
+    Ok(runs)
+}
+
+pub(super) async fn listed_population(trial: &Trial<'_>, shape: Shape) -> Result<Population> {
+    let population = Population::register(trial, shape.services, shape.instances, shape.instances).await?;
+    population.listed().await?;
+    Ok(population)
+}
+
+/// A provider of one instance, which is in one service at a time or in none.
+struct Visitor<'a, P> {
+    provider: P,
+    instance: Instance<'static>,
+    joined: Option<&'a Service>,
+}
+
+impl<'a, P: Provider> Visitor<'a, P> {
+    fn all(trial: &Trial<'_>, providers: Vec<P>) -> Vec<Self> {
+        let visitor = |provider| Self { provider, instance: Instance::random(&mut trial.rng()), joined: None };
+        providers.into_iter().map(visitor).collect()
+    }
+
+    /// Leaves the service that it is in, or else joins this one.
+    async fn step(&mut self, service: &'a Service) -> Result<()> {
+        if self.joined.is_some() {
+            return self.leave().await;
+        }
+        self.joined = Some(service);
+        self.provider.send(Change::Register, service, &self.instance).await
+    }
+
+    async fn leave(&mut self) -> Result<()> {
+        let Some(service) = self.joined.take() else { return Ok(()) };
+        self.provider.send(Change::Deregister, service, &self.instance).await
+    }
 }

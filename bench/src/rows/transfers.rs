@@ -1,7 +1,6 @@
-//! How long the commands take that read or write a whole registry, and a scrape of it.
+//! How long the commands take that read or write a whole registry.
 
 use std::net::SocketAddr;
-use std::time::Instant;
 
 use tempfile::TempDir;
 
@@ -9,23 +8,16 @@ use super::commands::{spawn, time};
 use super::config::published;
 use super::footprint::subscribed_population;
 use crate::failure::{Failure, Result, eventually};
+use crate::stats::largest;
 use crate::token::PASSWORD;
 use crate::trial::{Runs, Trial};
-use crate::web::{Client, connect};
+use crate::web::connect;
 
 const CONFIGS: usize = 1_000;
 /// Beside the ports of the server under test, on its address.
 const SECOND_ADMIN_PORT: u16 = 4172;
 
-async fn time_get(trial: &Trial<'_>, target: &str, words: &str, count: usize) -> Result<f64> {
-    let mut client = Client::connect(trial.server.addresses().admin, &trial.background).await?;
-    let began = Instant::now();
-    let body = client.get(target).await?;
-    let (took, found) = (began.elapsed().as_secs_f64(), String::from_utf8_lossy(&body).matches(words).count());
-    if found == count { Ok(took) } else { Err(Failure::Wrong(format!("{target}: {words:?} came {found} times"))) }
-}
-
-/// In the order of the row's figures. Each run migrates into an empty server of its own, and restores over that.
+/// Each run migrates into an empty server of its own, and restores over that.
 pub(super) async fn each(trial: &Trial<'_>) -> Result<Runs> {
     let _population = subscribed_population(trial).await?;
     published(trial, CONFIGS, 1024).await?;
@@ -41,16 +33,13 @@ pub(super) async fn each(trial: &Trial<'_>) -> Result<Runs> {
             eventually(async || connect(second).await.map_err(|error| Failure::Wrong(error.to_string()))).await?;
             let migrate =
                 format!("migrate --from={nacos} --from-user=admin --from-password={PASSWORD} --server={second}");
-            let figures = vec![
-                time(trial, &format!("doctor {nacos} --sdk-user=admin --sdk-password={PASSWORD}"), "ok ", 9).await?,
-                time(trial, &format!("{migrate} --json"), &format!(r#""copied":{CONFIGS}"#), 1).await?,
-                time(trial, &format!("backup {file} --json"), &format!(r#""configs":{CONFIGS}"#), 1).await?,
-                time(trial, &format!("restore {file} --replace --server={second}"), "Restored", 1).await?,
-                time_get(trial, "/metrics", r#"state="healthy"} 100000"#, 1).await?,
-                time_get(trial, "/prometheus/services", r#""targets""#, 100_000).await?,
-            ];
+            let doctor =
+                time(trial, &format!("doctor {nacos} --sdk-user=admin --sdk-password={PASSWORD}"), "ok ", 9).await?;
+            let migrate = time(trial, &format!("{migrate} --json"), &format!(r#""copied":{CONFIGS}"#), 1).await?;
+            let backup = time(trial, &format!("backup {file} --json"), &format!(r#""configs":{CONFIGS}"#), 1).await?;
+            let restore = time(trial, &format!("restore {file} --replace --server={second}"), "Restored", 1).await?;
             server.kill().await?;
-            Ok(figures)
+            Ok(vec![largest(&[doctor, backup, restore]), migrate])
         })
         .await
 }

@@ -110,10 +110,7 @@ async fn stalls(trial: &Trial<'_>, services: &[Rc<Watched>]) -> Result<()> {
 /// histories reach the server's limit early.
 async fn configs(trial: &Trial<'_>) -> Result<()> {
     let ((publishers, configs), mut rng) = (published(trial, 3, KIB).await?, trial.rng());
-    let mut listeners = Vec::new();
-    for config in &configs {
-        listeners.extend(config::Client::connect_many(trial, 1, Some(config)).await?);
-    }
+    let listeners = gather(configs.iter().map(|config| config::Client::connect(trial, Some(config)))).await?;
     every(50, "a publish", async || {
         let place = rng.usize(..configs.len());
         let (config, listener) = (&configs[place], &listeners[place]);

@@ -5,11 +5,13 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::failure::{Failure, Result};
+use crate::tls::{CERTIFICATE_FILE, KEY_FILE, Tls};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Product {
     Rollcall,
     RNacos,
@@ -41,6 +43,7 @@ pub(crate) struct Addresses {
     pub lookup_tcp: SocketAddr,
     pub lookup_http: SocketAddr,
     pub admin: SocketAddr,
+    pub dns: SocketAddr,
 }
 
 impl Addresses {
@@ -57,7 +60,7 @@ impl Addresses {
             if [8848, 9848, 4160, 4161, 4171, 8600, 7848, 9849, 10848].iter().all(|&p| TcpListener::bind(at(p)).is_ok())
             {
                 let (lookup_tcp, lookup_http, admin) = (at(4160), at(4161), at(4171));
-                return Ok(Self { http: at(8848), grpc: at(9848), lookup_tcp, lookup_http, admin });
+                return Ok(Self { http: at(8848), grpc: at(9848), lookup_tcp, lookup_http, admin, dns: at(8600) });
             }
         }
         Err(Failure::Start("its ports are in use".into()))
@@ -71,6 +74,19 @@ pub(crate) struct Launch {
     /// The working directory, which takes all the server's files.
     pub(super) directory: TempDir,
     pub(super) programs: Vec<Program>,
+    pub(super) guard: Guard,
+    pub(super) tls: Option<Tls>,
+}
+
+/// What Rollcall asks of its callers.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Guard {
+    Open,
+    Token,
+    /// An nsqd has no credentials, so a row with NSQ nodes needs their address trusted.
+    TokenOrTrust,
+    /// TLS is for gRPC alone.
+    TokenAndTls,
 }
 
 pub(super) struct Program {
@@ -89,7 +105,7 @@ impl Launch {
             Product::Nacos => vec![nacos(java.unwrap_or(Path::new("java")), path, addresses, directory.path())?],
             Product::Nsq => nsq(path, addresses),
         };
-        Ok(Self { product, nodes: vec![addresses], directory, programs })
+        Ok(Self { product, nodes: vec![addresses], directory, programs, guard: Guard::Open, tls: None })
     }
 
     /// Three nodes of Rollcall or r-nacos.
@@ -112,18 +128,31 @@ impl Launch {
             program
         };
         let programs = (1..).zip(&nodes).map(program).collect();
-        Ok(Self { product, nodes, directory: TempDir::with_prefix("rollcall-bench-")?, programs })
+        Ok(Self {
+            product,
+            nodes,
+            directory: TempDir::with_prefix("rollcall-bench-")?,
+            programs,
+            guard: Guard::Open,
+            tls: None,
+        })
     }
 
-    /// For Rollcall. An nsqd has no credentials, so a row with NSQ nodes needs their address trusted.
-    pub(crate) fn ask_for_credentials(&mut self, has_nsq_nodes: bool) {
-        for program in &mut self.programs {
-            program.environment.extend([
-                ("ROLLCALL_AUTH", "always".into()),
-                ("ROLLCALL_ADMIN_PASSWORD", crate::token::PASSWORD.into()),
-            ]);
-            program.environment.extend(has_nsq_nodes.then(|| ("ROLLCALL_TRUST", "127.0.0.0/8".into())));
+    /// For one node of Rollcall.
+    pub(crate) fn guarded(mut self, guard: Guard) -> Result<Self> {
+        let mut settings = vec![("ROLLCALL_AUTH", "always"), ("ROLLCALL_ADMIN_PASSWORD", crate::token::PASSWORD)];
+        match guard {
+            Guard::Open => settings.clear(),
+            Guard::Token => {}
+            Guard::TokenOrTrust => settings.push(("ROLLCALL_TRUST", "127.0.0.0/8")),
+            Guard::TokenAndTls => {
+                self.tls = Some(Tls::issue(self.directory.path())?);
+                settings.extend([("ROLLCALL_TLS_CERT", CERTIFICATE_FILE), ("ROLLCALL_TLS_KEY", KEY_FILE)]);
+                settings.push(("ROLLCALL_ALLOW_PLAINTEXT", "nacos"));
+            }
         }
+        self.programs[0].environment.extend(settings.into_iter().map(|(name, value)| (name, value.into())));
+        Ok(Self { guard, ..self })
     }
 }
 

@@ -21,6 +21,22 @@ impl Meter {
         self.0.iter().map(|&pid| Ok(Duration::from(clock_getcpuclockid(pid)?.now()?))).sum()
     }
 
+    /// User and kernel time, which the kernel tells apart only by sampling.
+    pub(crate) fn ticks(&self) -> Result<[f64; 2]> {
+        self.0.iter().try_fold([0.0; 2], |[user, kernel], pid| {
+            let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+            let after_name = stat.rsplit(')').next().unwrap_or_default();
+            let field =
+                |place| after_name.split_whitespace().nth(place).and_then(|n| n.parse().ok()).unwrap_or(f64::NAN);
+            Ok([user + field(11), kernel + field(12)])
+        })
+    }
+
+    pub(crate) fn kernel_share_since(&self, before: [f64; 2]) -> Result<f64> {
+        let [user, kernel] = self.ticks()?;
+        Ok((kernel - before[1]) / (user - before[0] + kernel - before[1]))
+    }
+
     /// The part of [`Self::cpu`] that a JVM's just-in-time compilers took.
     pub(crate) fn compiler_cpu(&self) -> Result<Duration> {
         let nanoseconds = |thread: Pid| {

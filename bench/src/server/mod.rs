@@ -2,6 +2,7 @@
 
 mod cores;
 mod launch;
+mod machine;
 mod meter;
 
 use std::cell::Cell;
@@ -17,11 +18,13 @@ use nix::unistd::Pid;
 use tokio::time::sleep;
 
 pub(crate) use self::cores::Cores;
-pub(crate) use self::launch::{Addresses, Launch, Product};
+pub(crate) use self::launch::{Addresses, Guard, Launch, Product};
+pub(crate) use self::machine::describe_machine;
 pub(crate) use self::meter::Meter;
 use crate::failure::{Failure, PATIENCE, Result, within};
+use crate::tls::Tls;
 use crate::trial::Background;
-use crate::{nacos, web};
+use crate::{nacos, token, web};
 
 const LONGEST_START: Duration = Duration::from_secs(120);
 const OUTPUT_FILE: &str = "output.log";
@@ -42,8 +45,19 @@ struct Process(Child);
 impl Server {
     pub(crate) async fn start(launch: Launch, cores: Cores) -> Result<Self> {
         let mut server = Self { processes: Vec::new(), launch, cores, facing: Cell::new(0), startup: Duration::ZERO };
+        token::forget();
         server.spawn().await?;
+        if server.launch.guard != Guard::Open {
+            token::obtain(server.addresses().http).await?;
+        }
         Ok(server)
+    }
+
+    /// Puts a new and empty Rollcall in this one's place.
+    pub(crate) async fn replace(&mut self, guard: Guard) -> Result<()> {
+        self.processes.clear();
+        *self = Self::start(Launch::plan(Product::Rollcall, self.program(), None)?.guarded(guard)?, self.cores).await?;
+        Ok(())
     }
 
     /// Stops the server with SIGTERM, and starts it again on the same directory and ports.
@@ -70,6 +84,7 @@ impl Server {
 
     /// Returns once the server has caught up with its timers.
     pub(crate) async fn resume(self) -> Result<Self> {
+        token::forget();
         self.processes.iter().try_for_each(|process| kill(process.pid(), Signal::SIGCONT))?;
         self.settle().await?;
         Ok(self)
@@ -86,6 +101,11 @@ impl Server {
 
     pub(crate) fn addresses(&self) -> Addresses {
         self.launch.nodes[self.facing.get()]
+    }
+
+    /// What its gRPC port takes.
+    pub(crate) fn tls(&self) -> Option<&Tls> {
+        self.launch.tls.as_ref()
     }
 
     /// Sends the connections that are made from now on to that node, counted round and round from 0.
@@ -180,7 +200,7 @@ impl Server {
             }
         };
         answers(addresses.http, path).await?;
-        nacos::grpc::probe(addresses.grpc).await
+        nacos::grpc::probe(self).await
     }
 
     fn check_running(&mut self) -> Result<()> {
