@@ -19,7 +19,7 @@ impl Host for Node {
 
     fn note_change(&self, by: Option<&Caller>, subject: &str, what: String) {
         let by = by.map_or(Actor::Server, operator);
-        tracing::info!(?subject, ?what, by = ?by.to_string(), "accounts changed");
+        tracing::info!(subject, what, by = by.to_string(), "accounts changed");
         self.journal().record(self.now(), SubjectKind::User, &subject.into(), by, Event::Action(what.into()));
     }
 

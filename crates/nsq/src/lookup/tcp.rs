@@ -62,7 +62,7 @@ async fn converse(connection: Connection, server: Arc<Server>, stopping: impl Fu
     };
     if let Err(error) = outcome {
         let error = error.to_string();
-        tracing::warn!(%peer, ?error, "a lookup connection was closed");
+        tracing::warn!(%peer, error, "a lookup connection was closed");
         put_frame(&mut output, error.as_bytes());
         timeout(FAREWELL_TIMEOUT, farewell(stream, &output)).await.ok();
     }

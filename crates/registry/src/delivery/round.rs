@@ -69,7 +69,7 @@ impl Drop for Round {
         let finished = Tick::from_micros(*self.finished.get_mut());
         let took = finished - self.changed;
         if took > SLOW_ROUND {
-            tracing::warn!(subject = ?self.name, ?took, acknowledged, failed, "a round of pushes was slow");
+            tracing::warn!(subject = &*self.name, ?took, acknowledged, failed, "a round of pushes was slow");
         }
         let event = Event::Pushed(RoundReport { version: self.version, acknowledged, failed, took });
         self.journal.record(self.started + (finished - self.started.tick), self.kind, &self.name, Actor::Server, event);

@@ -117,7 +117,7 @@ impl Journal {
     /// Every entry is also logged at the debug level, under the target `journal`.
     pub fn record(&self, now: Now, kind: SubjectKind, subject: &Name, by: Actor, event: Event) {
         self.meters.count(kind, &event);
-        tracing::debug!(target: "journal", ?kind, ?subject, by = ?by.to_string(), event = ?event.to_string());
+        tracing::debug!(target: "journal", ?kind, subject = &**subject, by = by.to_string(), event = event.to_string());
         let entry = Entry { epoch_ms: now.epoch_ms, kind, subject: Name::clone(subject), by, event };
         match entry.trail() {
             Trail::Audit => self.audit.lock().push(entry, AUDIT_ENTRIES),
