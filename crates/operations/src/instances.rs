@@ -10,8 +10,6 @@ use serde::{Deserialize, Serialize};
 use crate::names::spellings;
 use crate::{ClientInfo, Code, Failure, Operations, Page, Paging, Search};
 
-const MAX_WEIGHT: f64 = 10_000.0;
-
 /// One client's registration.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct InstanceInfo {
@@ -79,8 +77,8 @@ pub(crate) fn metadata(pairs: BTreeMap<String, String>) -> Result<Metadata, Fail
 }
 
 pub(crate) fn weight(weight: f64) -> Result<Weight, Failure> {
-    let refusal = || Code::Invalid.because(format_args!("a weight is from 0 to {MAX_WEIGHT}"));
-    (0.0..=MAX_WEIGHT).contains(&weight).then_some(Weight(weight)).ok_or_else(refusal)
+    Weight::within_limits(weight)
+        .ok_or_else(|| Code::Invalid.because(format_args!("a weight is from 0 to {}", Weight::MAX)))
 }
 
 impl Operations {

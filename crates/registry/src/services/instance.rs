@@ -76,6 +76,15 @@ impl Item for Instance {
     }
 }
 
+impl Weight {
+    /// For operators and HTTP callers. A registration over gRPC may have any weight, as in Nacos.
+    pub const MAX: f64 = 10_000.0;
+
+    pub fn within_limits(weight: f64) -> Option<Self> {
+        (0.0..=Self::MAX).contains(&weight).then_some(Self(weight))
+    }
+}
+
 impl Ord for Weight {
     fn cmp(&self, other: &Self) -> Ordering {
         self.0.total_cmp(&other.0)

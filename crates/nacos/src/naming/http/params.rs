@@ -6,8 +6,6 @@ use crate::http::{Api, Call};
 use crate::json::{Pairs, read_object};
 use crate::refusal::{Code, Refusal};
 
-const MAX_WEIGHT: f64 = 10_000.0;
-
 /// A name that has its group in front overrides `group`.
 pub(crate) fn service_named(namespace: &str, group: &str, name: &str) -> Result<ServiceKey, Refusal> {
     let mut parts = name.split("@@");
@@ -45,10 +43,9 @@ impl Call<'_> {
     }
 
     pub(super) fn weight(&self) -> Result<Option<Weight>, Refusal> {
-        match self.number::<f64>("weight") {
-            Ok(weight) if weight.is_none_or(|weight| (0.0..=MAX_WEIGHT).contains(&weight)) => Ok(weight.map(Weight)),
-            _ => Err(Code::WEIGHT.because(format_args!("the weight must be a number from 0 to {MAX_WEIGHT}"))),
-        }
+        let refusal = || Code::WEIGHT.because(format_args!("the weight must be a number from 0 to {}", Weight::MAX));
+        let sent = self.number("weight").map_err(|_| refusal())?;
+        sent.map(|weight| Weight::within_limits(weight).ok_or_else(refusal)).transpose()
     }
 
     /// Java 1.4 registers with `enable`.
