@@ -29,7 +29,7 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, PeerError> {
 }
 
 pub(crate) fn frame(value: &impl Serialize) -> Result<Bytes, PeerError> {
-    let mut frame = postcard::to_extend(value, vec![0; PREFIX_BYTES])?;
+    let mut frame = postcard::to_io(value, vec![0; PREFIX_BYTES])?;
     let length = within_limit(frame.len() - PREFIX_BYTES)? as u32;
     frame[..PREFIX_BYTES].copy_from_slice(&length.to_be_bytes());
     Ok(frame.into())
