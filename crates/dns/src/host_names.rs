@@ -74,11 +74,21 @@ impl HostNames {
     }
 }
 
+/// The names are addresses, so no resolver is asked.
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The names are addresses, so no resolver is asked.
+    #[tokio::test(start_paused = true)]
+    async fn a_name_past_those_being_resolved_waits_for_a_turn() {
+        let names = HostNames::default();
+        let _busy = names.turns.try_acquire_many(MAX_AT_ONCE as u32 - 1).unwrap();
+        assert_eq!(names.resolve("127.0.0.1").await.len(), 1);
+        let last = names.turns.try_acquire().unwrap();
+        assert!(names.resolve("127.0.0.2").await.is_empty());
+        drop(last);
+        assert_eq!(names.resolve("127.0.0.2").await.len(), 1);
+    }
     #[tokio::test(start_paused = true)]
     async fn a_full_table_takes_no_name_until_others_have_lapsed() {
         let (names, answered) = (HostNames::default(), (Instant::now(), watch::channel(Some(Vec::new())).1));

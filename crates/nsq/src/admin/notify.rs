@@ -84,3 +84,27 @@ impl Notifier {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use rollcall_access::OutboundPolicy;
+
+    use super::*;
+    use crate::upstream::{Timeouts, Tls};
+
+    /// It never yields, so nothing is sent.
+    #[tokio::test]
+    async fn a_notification_past_the_limit_is_dropped() {
+        let endless = Timeouts { connect: Duration::ZERO, request: Duration::ZERO };
+        let upstream = Upstream::new(OutboundPolicy::default(), Tls::default(), endless);
+        let notifier =
+            Notifier::start("http://127.0.0.1:0".parse().unwrap(), upstream, "here".into(), &Tasks::default());
+        let notice = Notice { action: "pause_topic", topic: "orders", channel: None, node: None };
+        for sent in 1..=MAX_WAITING + 1 {
+            notifier.notify(notice, &Caller::server(), &Origin::default());
+            assert_eq!(notifier.waiting.max_capacity() - notifier.waiting.capacity(), sent.min(MAX_WAITING));
+        }
+    }
+}

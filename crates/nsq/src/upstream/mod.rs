@@ -166,14 +166,18 @@ impl Upstream {
         let request = request.body(Full::new(body)).map_err(|error| CallError::unreachable(&error))?;
         let reply = self.client.request(request).await.map_err(|error| CallError::unreachable(&error))?;
         let (head, body) = reply.into_parts();
-        if body.size_hint().lower() > MAX_REPLY_BYTES as u64 {
-            return Err(CallError::TooLarge);
-        }
-        match Limited::new(body, MAX_REPLY_BYTES).collect().await {
-            Ok(body) => Ok(Response::from_parts(head, body.to_bytes())),
-            Err(error) if error.is::<LengthLimitError>() => Err(CallError::TooLarge),
-            Err(error) => Err(CallError::unreachable(&*error)),
-        }
+        Ok(Response::from_parts(head, read_whole(body).await?))
+    }
+}
+
+async fn read_whole(body: impl Body<Error: Error + Send + Sync + 'static>) -> Result<Bytes, CallError> {
+    if body.size_hint().lower() > MAX_REPLY_BYTES as u64 {
+        return Err(CallError::TooLarge);
+    }
+    match Limited::new(body, MAX_REPLY_BYTES).collect().await {
+        Ok(body) => Ok(body.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(CallError::TooLarge),
+        Err(error) => Err(CallError::unreachable(&*error)),
     }
 }
 
@@ -201,6 +205,7 @@ mod tests {
     use std::cell::Cell;
 
     use futures_util::future::join_all;
+    use http_body_util::BodyStream;
     use tokio::task::unconstrained;
 
     use super::*;
@@ -216,6 +221,19 @@ mod tests {
         let call = async |server: usize| upstream.in_turn(&upstream.hosts.get(&server.to_string()), hang()).await;
         assert!(unconstrained(join_all(servers.map(call))).now_or_never().is_none());
         begun.get()
+    }
+
+    #[tokio::test]
+    async fn a_reply_past_the_limit_is_refused_whether_or_not_it_says_its_length() {
+        for (length, expected) in [(MAX_REPLY_BYTES, Ok(MAX_REPLY_BYTES)), (MAX_REPLY_BYTES + 1, Err(true))] {
+            let body = Full::new(Bytes::from(vec![0; length]));
+            for read in [read_whole(body.clone()).await, read_whole(BodyStream::new(body)).await] {
+                assert_eq!(
+                    read.map(|bytes| bytes.len()).map_err(|error| matches!(error, CallError::TooLarge)),
+                    expected
+                );
+            }
+        }
     }
 
     #[tokio::test]
