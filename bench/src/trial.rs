@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
+use tokio::task::coop::unconstrained;
 
 use crate::failure::{Failure, PATIENCE, Result, within};
 use crate::options::Options;
@@ -140,7 +141,8 @@ pub(crate) async fn gather<T>(steps: impl IntoIterator<Item: Future<Output = Res
 
 /// Runs all steps together until the first failure, and returns their results in any order.
 pub(crate) async fn all_at_once<T>(steps: impl IntoIterator<Item: Future<Output = Result<T>>>) -> Result<Vec<T>> {
-    steps.into_iter().collect::<stream::FuturesUnordered<_>>().try_collect().await
+    // All steps are one task. Once it had spent its budget, each of thousands would be polled in vain on every turn.
+    unconstrained(steps.into_iter().collect::<stream::FuturesUnordered<_>>().try_collect()).await
 }
 
 pub(crate) fn random_name(rng: &mut fastrand::Rng, prefix: &str) -> String {

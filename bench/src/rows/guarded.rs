@@ -71,10 +71,11 @@ fn instances(services: &[Rc<Watched>], seed: u64, client: usize) -> impl Iterato
     services[client * 20 % SERVICES..][..20].iter().map(move |watched| (watched, Instance::random(&mut rng)))
 }
 
-/// Each client connects, registers its instances one by one, and subscribes to five services.
+/// All clients connect at once. Then each registers its instances one by one, and subscribes to five services. If the
+/// first did not wait for the last, their requests would hold the generator's other handshakes past the server's limit.
 async fn arrive(trial: &Trial<'_>, services: &[Rc<Watched>], seed: u64) -> Result<Vec<Client>> {
-    let arrivals = (0..CLIENTS).map(async |number| {
-        let client = Client::connect(trial).await?;
+    let clients = within(PATIENCE, "connecting", all_at_once((0..CLIENTS).map(|_| Client::connect(trial)))).await?;
+    let arrivals = clients.into_iter().enumerate().map(async |(number, client)| {
         for (watched, instance) in instances(services, seed, number) {
             client.send(Change::Register, &watched.service, &instance).await?;
         }
@@ -83,5 +84,5 @@ async fn arrive(trial: &Trial<'_>, services: &[Rc<Watched>], seed: u64) -> Resul
         }
         Ok(client)
     });
-    within(3 * PATIENCE, "connecting", all_at_once(arrivals)).await
+    within(3 * PATIENCE, "registering", all_at_once(arrivals)).await
 }
