@@ -28,7 +28,7 @@ fn split_name(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }
 
-/// What Finder and Explorer leave in folders.
+/// What Finder and Explorer leave in folders, and all that is in `__MACOSX`. A listing may still name it as a config.
 pub(super) fn is_litter(path: &str) -> bool {
     let (_, name) = split_name(path);
     name.starts_with("._")
@@ -73,7 +73,7 @@ fn files(bytes: &[u8]) -> Result<Vec<File>, ArchiveError> {
     let (mut files, mut paths, mut room) = (Vec::new(), HashSet::default(), MAX_UNPACKED_BYTES);
     for (place, name) in names.iter().enumerate() {
         let parts: Vec<_> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        if name.ends_with('/') || (parts.contains(&"__MACOSX") && is_litter(name)) {
+        if name.ends_with('/') {
             continue;
         }
         let path = parts.join("/");
