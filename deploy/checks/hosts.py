@@ -32,7 +32,8 @@ class Network:
         self._names.touch()
         self._addresses = (f"192.0.2.{number}" for number in count(2))
         self._hosts: list[Host] = []
-        _run("ip", "link", "add", "lan", "up", "type", "bridge")
+        # Without an address of its own, a bridge takes a port's, and loses it with that port.
+        _run("ip", "link", "add", "lan", "address", "02:00:00:00:00:01", "up", "type", "bridge")
         _run("ip", "address", "add", f"{RESOLVER}/24", "dev", "lan")
         alone = ["--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--local=/#/"]
         self._resolver = subprocess.Popen(["dnsmasq", *alone, f"--addn-hosts={self._names}"])
