@@ -29,14 +29,15 @@ pub(crate) async fn services(naming: &Arc<Naming>, caller: Caller, params: &Para
 }
 
 fn describe(target: ScrapeTarget, service: &ServiceKey, host: &Host<'_>) -> ScrapeTarget {
+    let word = |flag| if flag { "true" } else { "false" };
     target
         .label("__meta_rollcall_namespace", service.namespace())
         .label("__meta_rollcall_group", service.group())
         .label("__meta_rollcall_service", service.name())
-        .label("__meta_rollcall_cluster", &*host.instance.cluster)
-        .label("__meta_rollcall_host", &*host.instance.address.host)
-        .label("__meta_rollcall_healthy", host.instance.healthy.to_string())
-        .label("__meta_rollcall_enabled", host.instance.enabled.to_string())
+        .label("__meta_rollcall_cluster", &host.instance.cluster)
+        .label("__meta_rollcall_host", &host.instance.address.host)
+        .label("__meta_rollcall_healthy", word(host.instance.healthy))
+        .label("__meta_rollcall_enabled", word(host.instance.enabled))
         .with_metadata("__meta_rollcall_metadata_", host)
 }
 
@@ -45,9 +46,9 @@ pub(crate) fn nsqd_nodes(topics: &TopicDirectory, caller: &Caller) -> Vec<Scrape
     let overview = topics.overview(caller);
     let targets = overview.nodes.iter().map(|node| &node.producer.identity).map(|nsqd| {
         ScrapeTarget::new(&nsqd.broadcast_address, nsqd.http_port)
-            .label("__meta_rollcall_host", &*nsqd.broadcast_address)
-            .label("__meta_rollcall_nsqd_hostname", &*nsqd.hostname)
-            .label("__meta_rollcall_nsqd_version", &*nsqd.version)
+            .label("__meta_rollcall_host", &nsqd.broadcast_address)
+            .label("__meta_rollcall_nsqd_hostname", &nsqd.hostname)
+            .label("__meta_rollcall_nsqd_version", &nsqd.version)
     });
     targets.collect()
 }

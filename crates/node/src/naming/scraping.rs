@@ -1,7 +1,9 @@
 //! Instances as targets for Prometheus's HTTP service discovery.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use compact_str::{CompactString, ToCompactString};
 use rollcall_access::Caller;
 use rollcall_net::Authority;
 use rollcall_registry::services::{Host, ServiceKey};
@@ -12,27 +14,33 @@ use super::Naming;
 /// An entry of the list that Prometheus fetches.
 #[derive(Debug, Serialize)]
 pub struct ScrapeTarget {
-    targets: [String; 1],
-    labels: BTreeMap<String, String>,
+    targets: [CompactString; 1],
+    labels: BTreeMap<Cow<'static, str>, CompactString>,
 }
 
 impl ScrapeTarget {
     pub fn new(host: &str, port: u16) -> Self {
-        Self { targets: [Authority(host, port).to_string()], labels: BTreeMap::new() }
+        Self { targets: [Authority(host, port).to_compact_string()], labels: BTreeMap::new() }
     }
 
-    /// Prometheus drops the whole list over one bad name, so what a name may not hold becomes `_`.
-    pub fn label(mut self, name: &str, value: impl Into<String>) -> Self {
-        let opening = if name.starts_with(|first: char| !first.is_ascii_digit()) { None } else { Some('_') };
-        let letters = name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' });
-        self.labels.insert(opening.into_iter().chain(letters).collect(), value.into());
+    pub fn label(mut self, name: &'static str, value: &str) -> Self {
+        self.labels.insert(name.into(), value.into());
         self
     }
 
-    /// Adds the instance's metadata, with `prefix` before each key.
-    pub fn with_metadata(self, prefix: &str, host: &Host<'_>) -> Self {
-        let pairs = host.instance.metadata.to_map().into_iter();
-        pairs.fold(self, |target, (key, value)| target.label(&format!("{prefix}{key}"), value))
+    /// Adds the instance's metadata, with `prefix` before each key. Prometheus drops the whole list over one bad name,
+    /// so what a name may not hold becomes `_`.
+    pub fn with_metadata(mut self, prefix: &'static str, host: &Host<'_>) -> Self {
+        for (key, value) in host.instance.metadata.to_map() {
+            let mut name = String::with_capacity(prefix.len() + key.len());
+            name.push_str(prefix);
+            name.extend(key.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }));
+            if !name.starts_with(|first: char| !first.is_ascii_digit()) {
+                name.insert(0, '_');
+            }
+            self.labels.insert(name.into(), value.into());
+        }
+        self
     }
 }
 

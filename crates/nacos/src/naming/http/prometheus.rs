@@ -23,7 +23,7 @@ pub(super) async fn targets(call: &Call<'_>) -> Outcome {
     let (naming, caller) = (Arc::clone(&call.nacos.naming), call.caller.clone());
     let listed = tokio::task::spawn_blocking(move || {
         naming.scrape_targets(&caller, wanted, |target, _, host| {
-            target.label("__meta_clusterName", &*host.instance.cluster).with_metadata("", host)
+            target.label("__meta_clusterName", &host.instance.cluster).with_metadata("", host)
         })
     });
     let list = listed.await.map_err(|error| Code::OTHER.because(error))?.map_err(|error| Code::OTHER.because(error))?;
