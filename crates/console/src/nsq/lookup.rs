@@ -1,9 +1,9 @@
 //! The pages about the NSQ cluster as a whole.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use maud::html;
-use rollcall_nsq::admin::Partial;
+use rollcall_nsq::admin::{Partial, TopicStats};
 
 use super::{actions, charts, missing, url};
 use crate::reply::Outcome;
@@ -11,10 +11,12 @@ use crate::ui::{self, Page, Tone};
 use crate::visit::Visit;
 
 pub(super) async fn counter(visit: &Visit) -> Outcome {
-    let Partial { value: counts, failures } = visit.nsq().message_counts(&visit.caller).await?;
-    let total = counts.values().map(|count| count.message_count).fold(0, i64::saturating_add);
-    let nodes: BTreeSet<_> = counts.values().map(|count| &count.node).collect();
-    let channels: BTreeSet<_> = counts.values().map(|count| (&count.topic_name, &count.channel_name)).collect();
+    let Partial { value: topics, failures } = visit.nsq().statistics(&visit.caller).await?;
+    let counts = || topics.iter().flat_map(TopicStats::channels);
+    let total = counts().map(|count| count.message_count).fold(0, i64::saturating_add);
+    let nodes: BTreeSet<_> =
+        topics.iter().filter(|topic| !topic.channels().is_empty()).map(|topic| &topic.node).collect();
+    let channels: HashSet<_> = counts().map(|count| (&count.topic_name, &count.channel_name)).collect();
     let body = html! {
         (missing(&failures))
         (ui::figures(&[

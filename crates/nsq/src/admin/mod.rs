@@ -34,7 +34,7 @@ pub use self::origin::NotAnAdminUser;
 pub use self::partial::{AdminError, Failure, Failures, Partial};
 pub use self::settings::{AdminSettings, ConfigNetwork};
 pub use self::stats::{ChannelStats, ClientStats, TopicStats};
-pub use self::views::{MessageCount, NodeStats};
+pub use self::views::NodeStats;
 use crate::Advertised;
 use crate::upstream::{Address, Tls, TlsError, Upstream};
 

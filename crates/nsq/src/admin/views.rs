@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use compact_str::CompactString;
+use futures_util::future::BoxFuture;
 use rollcall_access::{Action, Caller, Resource};
 use rollcall_registry::topics::Name;
 use serde::Serialize;
@@ -27,11 +28,11 @@ pub struct NodeStats {
 
 /// The messages that one channel has received on one node.
 #[derive(Debug, Serialize)]
-pub struct MessageCount {
-    pub node: CompactString,
-    pub topic_name: CompactString,
-    pub channel_name: CompactString,
-    pub message_count: i64,
+pub(super) struct MessageCount {
+    node: CompactString,
+    topic_name: CompactString,
+    channel_name: CompactString,
+    message_count: i64,
 }
 
 fn may_read(caller: &Caller, topic: &str) -> bool {
@@ -88,16 +89,18 @@ impl Admin {
         Ok(Partial { value, failures })
     }
 
-    /// Each topic on each node, without clients.
-    pub async fn statistics(&self, caller: &Caller) -> View<Vec<TopicStats>> {
-        let nodes = self.directory(caller).nodes().await?;
-        let mut topics = nsqd::statistics(&self.upstream, &nodes.value, Selection::default()).await?;
-        topics.value.retain(|topic| may_read(caller, &topic.topic_name));
-        Ok(topics.after(nodes.failures))
+    /// Each topic on each node, without clients. Boxed, so that the parsing is compiled once, and here for speed.
+    pub fn statistics<'a>(&'a self, caller: &'a Caller) -> BoxFuture<'a, View<Vec<TopicStats>>> {
+        Box::pin(async move {
+            let nodes = self.directory(caller).nodes().await?;
+            let mut topics = nsqd::statistics(&self.upstream, &nodes.value, Selection::default()).await?;
+            topics.value.retain(|topic| may_read(caller, &topic.topic_name));
+            Ok(topics.after(nodes.failures))
+        })
     }
 
     /// By `topic:channel:node`.
-    pub async fn message_counts(&self, caller: &Caller) -> View<BTreeMap<String, MessageCount>> {
+    pub(super) async fn message_counts(&self, caller: &Caller) -> View<BTreeMap<String, MessageCount>> {
         let count = |channel: &ChannelStats| {
             let ChannelStats { node, topic_name, channel_name, message_count, .. } = channel.clone();
             (
