@@ -68,7 +68,7 @@ impl Naming {
         name: &str,
         cluster: ClusterSettings,
     ) -> Result<(), NamingError> {
-        probes::check_settings(&cluster.probe).map_err(NamingError::BadProbe)?;
+        probes::check_settings(&cluster.probe)?;
         let set = |mut settings: Settings| {
             settings.clusters.insert(name.into(), cluster.clone());
             let fits = settings.clusters.len() <= MAX_CLUSTERS_WITH_SETTINGS;

@@ -3,6 +3,8 @@ use rollcall_registry::ClientError;
 use rollcall_registry::services::{InstanceKey, MetadataTooLarge, RegisterError, ServiceKey};
 use rollcall_store::StoreError;
 
+use super::BadProbe;
+
 #[derive(Debug, thiserror::Error)]
 pub enum NamingError {
     #[error(transparent)]
@@ -22,7 +24,7 @@ pub enum NamingError {
     #[error("the health of {0} comes from probes; set the cluster's health checker to NONE first")]
     Probed(InstanceKey),
     #[error("the health checker cannot be used: {0}")]
-    BadProbe(String),
+    BadProbe(#[from] BadProbe),
     #[error("a service may have settings for at most {0} clusters")]
     TooManyClusters(usize),
     #[error("the server has just restarted, and the providers of {0} may not have come back yet")]

@@ -20,6 +20,7 @@ pub use across::Audience;
 use arc_swap::ArcSwap;
 pub use error::NamingError;
 pub use listings::{Census, Page};
+pub use probes::BadProbe;
 use rollcall_access::Resource;
 use rollcall_registry::Registry;
 use rollcall_registry::services::{Retention, ServiceKey, Services};

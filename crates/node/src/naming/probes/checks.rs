@@ -42,17 +42,25 @@ fn words(cause: impl Display) -> String {
     cause.to_string().chars().take(MAX_REASON_CHARS).collect()
 }
 
-/// Says why the settings could never make a probe.
-pub(crate) fn check_settings(probe: &Probe) -> Result<(), String> {
+/// Why some settings could never make a probe.
+#[derive(Debug, thiserror::Error)]
+pub enum BadProbe {
+    #[error("its path or headers: {0}")]
+    Request(#[from] http::Error),
+    #[error("it is longer than {MAX_SETTING_BYTES} bytes")]
+    TooLong,
+}
+
+pub(crate) fn check_settings(probe: &Probe) -> Result<(), BadProbe> {
     let bytes = match probe {
         Probe::None | Probe::Tcp => 0,
         Probe::Http { path, headers, .. } => {
-            http_request(path, headers, "host", 1).map_err(|error| format!("its path or headers: {error}"))?;
+            http_request(path, headers, "host", 1)?;
             path.len() + headers.len()
         }
         Probe::Mysql { user, password, query } => user.len() + password.len() + query.len(),
     };
-    if bytes > MAX_SETTING_BYTES { Err(format!("it is longer than {MAX_SETTING_BYTES} bytes")) } else { Ok(()) }
+    if bytes > MAX_SETTING_BYTES { Err(BadProbe::TooLong) } else { Ok(()) }
 }
 
 pub(super) async fn check(probe: &Probe, host: &str, port: u16, policy: OutboundPolicy) -> Result<(), Failure> {

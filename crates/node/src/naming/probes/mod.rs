@@ -4,6 +4,7 @@ mod checks;
 
 use std::sync::Arc;
 
+pub use checks::BadProbe;
 pub(super) use checks::check_settings;
 use checks::{Failure, check};
 use foldhash::HashMap;
