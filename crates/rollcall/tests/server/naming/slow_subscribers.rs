@@ -26,7 +26,9 @@ async fn s22_subscribers_that_stop_reading_cost_no_queue_and_get_the_newest_list
     bulk.batch("s", (1..=4).map(large)).await.ok();
     let mut stalled = Vec::new();
     for _ in 0..STALLED {
-        let (link, deaf) = (Link::open(relay.address, "naming").await, UdpSocket::bind("127.0.0.1:0").await.unwrap());
+        // This SDK takes no gzip, with which the padding would never fill a window.
+        let link = Link::open_as(relay.address, "naming", "Nacos-Go-Client:v2.3.2").await;
+        let deaf = UdpSocket::bind("127.0.0.1:0").await.unwrap();
         link.subscribe("s").await;
         let poll = [("serviceName", "s"), ("udpPort", &deaf.local_addr().unwrap().port().to_string())];
         server
