@@ -4,6 +4,8 @@ import pytest
 
 from harness import sdks
 from harness.client import Client, Instance
+from harness.relay import Relay
+from harness.waiting import eventually
 
 # Some SDKs ignore an empty list, so every scenario keeps one provider registered.
 STAYER = Instance(8001)
@@ -60,6 +62,23 @@ def test_registers_and_subscribes_again_on_a_server_that_remembers_nothing(serve
     orders.expect([STAYER, VISITOR], seconds=2 * sdks.recovery_seconds(sdk))
     visitor.deregister("orders", VISITOR)
     orders.expect([STAYER], seconds=2 * sdks.recovery_seconds(sdk))
+
+
+@pytest.mark.parametrize("sdk", sdks.GRPC)
+def test_large_list_reaches_one_of_a_crowd_gzipped_if_it_accepts_that(site, server, connect, sdk):
+    provider, batch = connect(sdks.GO_2_3, server.nacos), [Instance(9000 + n) for n in range(101)]
+    provider.register_batch("orders", batch[:-1])
+    crowd = [Client(provider.agent, server.nacos).subscribe("orders") for _ in range(31)]
+    relay = Relay(site, server)
+    crowd.append(connect(sdk, relay.nacos).subscribe("orders"))
+    for orders in crowd:
+        orders.expect(batch[:-1])
+
+    provider.register_batch("orders", batch)
+    crowd[-1].expect(batch)
+    # An SDK that could not read the push might still have found the list by polling.
+    eventually(lambda: server.metric("rollcall_push_latency_seconds_count"), len(crowd))
+    assert (b"\x1f\x8b\x08\0\0\0\0\0\0\xff" in relay.to_client) == (sdk in sdks.GZIP_PUSH)
 
 
 @pytest.mark.parametrize("sdk", sdks.BATCH)
