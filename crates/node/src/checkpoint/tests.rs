@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -77,11 +78,13 @@ fn a_change_costs_the_same_in_a_large_registry_and_the_file_stays_bounded() {
 }
 
 #[test]
-fn the_file_shrinks_after_a_peak() {
+fn the_file_is_not_rewritten_for_growing_and_shrinks_after_a_peak() {
     let mut rig = Rig::new();
     let usual = rig.save(0..100, []);
     assert!(rig.save(100..20_000, []) > 100 * usual);
+    let file = fs::metadata(&rig.path).unwrap().ino();
     rig.save([], []);
+    assert_eq!(fs::metadata(&rig.path).unwrap().ino(), file);
     rig.save([], 100..20_000);
     assert!(rig.save([], []) < 2 * usual);
     assert_eq!(rig.load(Duration::ZERO), Some(((0..100).collect(), true)));

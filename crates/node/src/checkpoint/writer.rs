@@ -31,15 +31,18 @@ pub(crate) struct Checkpointer<F: Family> {
 struct Log {
     file: File,
     bytes: usize,
-    rewrite_at: usize,
-    rows: usize,
-    removals: usize,
+    /// Its size when it was written anew.
+    first_bytes: usize,
+    /// The registry's [`Registry::push_bytes`] at that time.
+    first_push_bytes: usize,
 }
 
 impl Log {
-    /// Whether half of it may be out of date. A removal is small, and outdates itself and a row that is not.
-    fn is_worth_rewriting(&self) -> bool {
-        self.bytes >= LEAST_REWRITE_BYTES && (self.bytes >= self.rewrite_at || 4 * self.removals > self.rows)
+    /// Whether about half of it is out of date. A record takes nearly as much here as in a push, so the growth of the
+    /// registry tells what a new file would take.
+    fn is_worth_rewriting(&self, push_bytes: usize) -> bool {
+        let current = (self.first_bytes + push_bytes).saturating_sub(self.first_push_bytes);
+        self.bytes >= LEAST_REWRITE_BYTES.max(2 * current)
     }
 }
 
@@ -69,7 +72,7 @@ impl<F: Family> Checkpointer<F> {
 
     pub(super) fn save(&mut self) {
         let outcome = match self.log.take() {
-            Some(log) if !log.is_worth_rewriting() => self.append(log),
+            Some(log) if !log.is_worth_rewriting(self.registry.push_bytes()) => self.append(log),
             _ => self.rewrite(),
         };
         match (&outcome, self.failing) {
@@ -83,9 +86,7 @@ impl<F: Family> Checkpointer<F> {
 
     /// A frame is written even if nothing changed, to show that the file is current.
     fn append(&self, mut log: Log) -> io::Result<Log> {
-        let before = log.rows;
-        self.write_rows(&mut log, |each| self.registry.take_changes(each))?;
-        if log.rows > before {
+        if self.write_rows(&mut log, |each| self.registry.take_changes(each))? > 0 {
             log.file.sync_data()?;
         }
         Ok(log)
@@ -95,16 +96,17 @@ impl<F: Family> Checkpointer<F> {
         let draft = self.path.with_extension("new");
         // Metadata may hold secrets.
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        let mut log = Log { file, bytes: 0, rewrite_at: 0, rows: 0, removals: 0 };
+        let mut log = Log { file, bytes: 0, first_bytes: 0, first_push_bytes: self.registry.push_bytes() };
         log.file.write_all(MAGIC)?;
         self.write_rows(&mut log, |each| self.registry.take_all(each))?;
         log.file.sync_data()?;
         fs::rename(&draft, &self.path)?;
-        log.rewrite_at = 2 * log.bytes;
+        log.first_bytes = log.bytes;
         Ok(log)
     }
 
-    fn write_rows(&self, log: &mut Log, source: impl FnOnce(&mut dyn FnMut(Row<F>))) -> io::Result<()> {
+    /// Returns how many rows `source` gave.
+    fn write_rows(&self, log: &mut Log, source: impl FnOnce(&mut dyn FnMut(Row<F>))) -> io::Result<usize> {
         let now = self.clock.now();
         let new_frame = || Frame::new(Mark { epoch_ms: now.epoch_ms, tick: now.tick, doubt: self.doubt });
         let mut flush = |frame: &mut Frame| {
@@ -119,15 +121,15 @@ impl<F: Family> Checkpointer<F> {
             }
             frame.push(&row).map_err(io::Error::other)
         };
-        let mut outcome = Ok(());
+        let (mut outcome, mut rows) = (Ok(()), 0);
         source(&mut |row| {
-            log.rows += 1;
-            log.removals += usize::from(row.is_removal());
+            rows += 1;
             if outcome.is_ok() {
                 outcome = add(row);
             }
         });
         outcome?;
-        flush(&mut frame)
+        flush(&mut frame)?;
+        Ok(rows)
     }
 }

@@ -53,6 +53,8 @@ pub(super) struct Shard<F: Family> {
     /// For the other nodes.
     pub(super) news: Changes,
     timers: Timers,
+    /// Of all its subjects.
+    push_bytes: usize,
 }
 
 impl<F: Family> Default for Shard<F> {
@@ -62,6 +64,7 @@ impl<F: Family> Default for Shard<F> {
             changes: Changes::default(),
             news: Changes::default(),
             timers: Timers::default(),
+            push_bytes: 0,
         }
     }
 }
@@ -114,6 +117,11 @@ impl<F: Family> Registry<F> {
         for shard in self.shards.each() {
             shard.subjects.values().for_each(|subject| visit(subject));
         }
+    }
+
+    /// The sum of every record's [`Item::push_bytes`](super::Item::push_bytes).
+    pub fn push_bytes(&self) -> usize {
+        self.shards.each().map(|shard| shard.push_bytes).sum()
     }
 
     /// Gives `read` the sorted names of the listed subjects that start with `prefix`. It must not call the registry.
@@ -237,7 +245,7 @@ impl<F: Family> Registry<F> {
             Some(subject) => subject,
             None => blank.insert(Subject::new(Name::clone(name))),
         };
-        let was_empty = subject.records.is_empty();
+        let (was_empty, bytes_before) = (subject.records.is_empty(), subject.push_bytes);
         let mut edit = Edit { registry: self, subject, now, effects: Effects::default() };
         let result = change(&mut edit);
         if edit.effects.view_changed {
@@ -245,6 +253,7 @@ impl<F: Family> Registry<F> {
             self.family.changed(&mut edit, &addresses);
         }
         let Edit { subject, effects, .. } = edit;
+        shard.push_bytes = shard.push_bytes + subject.push_bytes - bytes_before;
         if self.rules.checkpointed {
             shard.changes.note(&subject.name, &effects);
         }
