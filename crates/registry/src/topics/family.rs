@@ -205,10 +205,13 @@ impl Family for Topics {
     fn succeeded(&self, edit: &mut Edit<'_, Self>, before: &Record<Offer>, after: &Record<Offer>) {
         let Some(marks) = edit.state_mut().marks.get_mut(&before.owner.id) else { return };
         if before.owner.id == after.owner.id {
-            // A registration lists again what was withheld. One that changes nothing is sent for that reason alone.
+            // A registration lists again what was withheld. An equal offer stands for one that changed nothing, or that
+            // undid an unregistration in the same batch. It does not say of which name, and the nsqd has them all.
             let (before, after) = (&before.item, &after.item);
             marks.withheld_topic.take_if(|_| before == after || after.channels.len() > before.channels.len());
-            marks.withheld_channels.retain(|channel, _| before.has_channel(channel) || !after.has_channel(channel));
+            let is_registered =
+                |channel: &_| before == after || after.has_channel(channel) && !before.has_channel(channel);
+            marks.withheld_channels.retain(|channel, _| !is_registered(channel));
         } else if let Some(tombstone) = marks.tombstone.filter(|_| before.is_provisional()) {
             edit.state_mut().mark(after).tombstone = Some(tombstone);
         }

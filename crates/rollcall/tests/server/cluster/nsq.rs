@@ -52,8 +52,20 @@ async fn what_an_operator_does_on_one_node_holds_on_all_also_on_one_that_was_awa
     {
         await_everywhere(&cluster, topic, state).await;
     }
-    for line in ["UNREGISTER events archive", "REGISTER events archive"] {
-        nsqd.must(line).await;
-    }
+}
+
+#[tokio::test]
+async fn a_deleted_channel_that_its_nsqd_registers_again_is_listed_on_every_node() {
+    let cluster = Cluster::start(&["--tombstone-lifetime=10m"]).await;
+    let mut nsqd = Wire::nsqd(&cluster[0], "one", 1, &["events archive"]).await;
     await_everywhere(&cluster, "events", "[archive] on [one]").await;
+    // The other nodes cannot tell the second from the first when its two lines reach them in one batch.
+    for lines in [&["REGISTER events archive"][..], &["UNREGISTER events archive", "REGISTER events archive"]] {
+        post(&cluster[1], "/channel/delete?topic=events&channel=archive").await;
+        await_everywhere(&cluster, "events", "[] on [one]").await;
+        for line in lines {
+            nsqd.must(line).await;
+        }
+        await_everywhere(&cluster, "events", "[archive] on [one]").await;
+    }
 }
