@@ -77,7 +77,7 @@ struct Subjects<F: Family> {
 impl<F: Family> Subjects<F> {
     fn add(&mut self, mut row: Row<F>) {
         self.owners.share_in(&mut row);
-        let entry = self.rows.entry(row.key().0);
+        let entry = self.rows.entry(row.name());
         if let Row::Records { name, .. } = &mut row {
             *name = Name::clone(entry.key());
         }

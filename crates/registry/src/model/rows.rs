@@ -58,10 +58,13 @@ impl<F: Family> Row<F> {
 
     /// Rows with the same key replace one another.
     pub fn key(&self) -> (Name, Option<Address>) {
+        (self.name(), self.address().cloned())
+    }
+
+    pub fn name(&self) -> Name {
         match self {
-            Self::Records { name, address, .. } => (Name::clone(name), Some(address.clone())),
-            Self::Memo { name, .. } => (Name::clone(name), None),
-            Self::Seen(_) => ("".into(), None),
+            Self::Records { name, .. } | Self::Memo { name, .. } => Name::clone(name),
+            Self::Seen(_) => "".into(),
         }
     }
 
